@@ -1,0 +1,9 @@
+"""Addresses for mails, Slack and the API. They come from COUNTERSIGN_URL, never from a Host header."""
+
+from django.conf import settings
+from django.urls import get_script_prefix, reverse
+
+
+def absolute_url(view: str, *args: object) -> str:
+    # Background threads have no script prefix and requests do, so take it off before adding the configured one.
+    return f"{settings.COUNTERSIGN_URL}/{reverse(view, args=args).removeprefix(get_script_prefix())}"

@@ -1,0 +1,62 @@
+from dataclasses import replace
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import BaseAuthentication, SessionAuthentication
+from rest_framework.request import Request
+
+from trust.actors import Actor
+from trust.errors import Unauthorized
+from trust.models import Token
+
+
+def actor_for_token(secret: str) -> Actor:
+    tokens = Token.objects.select_related("workspace", "agent", "member__user")
+    try:
+        token = tokens.get(digest=Token.hash(secret), revoked_at=None)
+    except Token.DoesNotExist:
+        raise Unauthorized("This token is unknown or has been revoked.") from None
+    if token.agent and not token.agent.ended:
+        owner: Any = token.agent
+    elif token.member and token.member.is_active and token.member.user.is_active:
+        owner = token.member
+    else:
+        raise Unauthorized("The owner of this token is no longer active.")
+    owner.workspace = token.workspace
+    return Actor.of(owner, via="api", signed_in_with=f"token {token.hint}")
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, Actor] | None:
+        header = request.META.get("HTTP_AUTHORIZATION")
+        if header is None:
+            return None
+        scheme, _, secret = header.partition(" ")
+        if scheme.lower() != "bearer":
+            raise Unauthorized("Send the token as `Authorization: Bearer TOKEN`.")
+        return None, actor_for_token(secret.strip())
+
+
+class BrowserAuthentication(SessionAuthentication):
+    def authenticate(self, request: Request) -> tuple[Any, Actor] | None:
+        actor = getattr(request._request, "actor", None)
+        if actor is None:
+            return None
+        self.enforce_csrf(request._request)  # type: ignore[arg-type]  # DRF's own request would consume the body
+        return request._request.user, replace(actor, via="api")
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = BearerAuthentication
+    name = "token"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class BrowserScheme(OpenApiAuthenticationExtension):
+    target_class = BrowserAuthentication
+    name = "browser"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "apiKey", "in": "cookie", "name": "sessionid"}

@@ -1,0 +1,40 @@
+"""Triggers by which the database itself refuses to change or delete an audit event. Sealing is the one update."""
+
+from typing import Any
+
+from django.db import connections
+
+TABLE = "trust_auditevent"
+_REFUSAL = "audit events cannot be changed or deleted"
+_KEPT = ("id", "workspace_id", "type", "at", "item_id", "body")
+
+
+def _more_than_sealing(differs: str) -> str:
+    return " OR ".join(["OLD.seq IS NOT NULL", *(f"OLD.{column} {differs} NEW.{column}" for column in _KEPT)])
+
+
+_STATEMENTS = {
+    "sqlite": [
+        f"CREATE TRIGGER IF NOT EXISTS events_are_not_changed BEFORE UPDATE ON {TABLE} "
+        f"WHEN {_more_than_sealing('IS NOT')} BEGIN SELECT RAISE(ABORT, '{_REFUSAL}'); END",
+        f"CREATE TRIGGER IF NOT EXISTS events_are_not_deleted BEFORE DELETE ON {TABLE} "
+        f"BEGIN SELECT RAISE(ABORT, '{_REFUSAL}'); END",
+    ],
+    "postgresql": [
+        "CREATE OR REPLACE FUNCTION refuse_event_change() RETURNS trigger LANGUAGE plpgsql AS "
+        f"$$ BEGIN RAISE integrity_constraint_violation USING MESSAGE = '{_REFUSAL}'; END $$",
+        f"CREATE OR REPLACE TRIGGER events_are_not_changed BEFORE UPDATE ON {TABLE} FOR EACH ROW "
+        f"WHEN ({_more_than_sealing('IS DISTINCT FROM')}) EXECUTE FUNCTION refuse_event_change()",
+        f"CREATE OR REPLACE TRIGGER events_are_not_deleted BEFORE DELETE OR TRUNCATE ON {TABLE} "
+        "EXECUTE FUNCTION refuse_event_change()",
+    ],
+}
+
+
+def protect_events(*, using: str, **kwargs: Any) -> None:
+    """Runs after every migration, since SQLite drops a table's triggers whenever it rebuilds the table."""
+    connection = connections[using]
+    if TABLE in connection.introspection.table_names():
+        with connection.cursor() as cursor:
+            for statement in _STATEMENTS[connection.vendor]:
+                cursor.execute(statement)

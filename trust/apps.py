@@ -1,0 +1,15 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+from trust.append_only import protect_events
+
+
+class TrustConfig(AppConfig):
+    name = "trust"
+    verbose_name = "People, agents and rules"
+
+    def ready(self) -> None:
+        import_module("trust.events")
+        post_migrate.connect(protect_events, sender=self)

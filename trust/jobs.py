@@ -1,0 +1,55 @@
+"""Background work. The database is the truth: a wake-up only hastens what the sweep would find anyway."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from django.db import transaction
+
+Key = int | str
+# Calls to other systems get threads of their own, so a slow one cannot hold up a deadline.
+Lane = Literal["database", "calls", "notices"]
+
+SWEEP_BATCH = 200
+
+
+@dataclass(frozen=True)
+class Job:
+    """A function that claims one row and is safe to call twice, and the query for the rows that are due."""
+
+    name: str
+    run: Callable[[Any], object]
+    due: Callable[[], Iterable[Key]]
+    lane: Lane
+    # Seconds to let wake-ups gather into one run. Such a job stays in the process that woke it.
+    linger: float
+
+    def wake(self, key: Key) -> None:
+        """Run soon after this transaction commits. A dead broker delays the work and fails nothing."""
+        transaction.on_commit(lambda: _dispatch(self, key), robust=True)
+
+
+JOBS: dict[str, Job] = {}
+_dispatcher: Callable[[Job, Key], None] | None = None
+
+
+def job(
+    *, due: Callable[[], Iterable[Key]], lane: Lane = "database", linger: float = 0
+) -> Callable[[Callable[[Any], object]], Job]:
+    def register(function: Callable[[Any], object]) -> Job:
+        name = f"{function.__module__}.{function.__name__}"
+        JOBS[name] = Job(name, function, due, lane, linger)
+        return JOBS[name]
+
+    return register
+
+
+def dispatch_with(dispatcher: Callable[[Job, Key], None] | None) -> None:
+    """Say where wake-ups go. A one-off command sets none, and leaves its work to a server's sweep."""
+    global _dispatcher
+    _dispatcher = dispatcher
+
+
+def _dispatch(job: Job, key: Key) -> None:
+    if _dispatcher:
+        _dispatcher(job, key)

@@ -1,0 +1,72 @@
+"""Keeping sensitive values out of notices, logs and the audit stream."""
+
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+
+from trust.jsondata import JSON, as_text, canonical
+
+MASK = "••••••••"
+
+# Masked wherever they appear, so that forgetting to declare one leaks nothing.
+_CREDENTIAL_KEY = re.compile(
+    r"(api|access|private|secret)[-_]?key$|(password|passphrase|secret|authorization)$"
+    r"|(^|(access|refresh|auth|api|bearer|session)[-_]?)token$",
+    re.IGNORECASE,
+)
+
+
+def conceal(value: JSON, sensitive: Sequence[str], stand_in: Callable[[JSON], JSON], path: str = "") -> JSON:
+    """Replace each sensitive value. A path passes through lists: `cards.number` covers every card."""
+    if isinstance(value, list):
+        return [conceal(child, sensitive, stand_in, path) for child in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: stand_in(child)
+        if path + key in sensitive or _CREDENTIAL_KEY.search(key)
+        else conceal(child, sensitive, stand_in, f"{path}{key}.")
+        for key, child in value.items()
+    }
+
+
+def masked(value: JSON, sensitive: Sequence[str] = ()) -> JSON:
+    return conceal(value, sensitive, lambda _: MASK)
+
+
+def salted_digest(value: JSON, salt: str) -> str:
+    return "salted-sha256:" + hashlib.sha256((salt + canonical(value)).encode()).hexdigest()
+
+
+def secrets_in(value: JSON, sensitive: Sequence[str]) -> list[str]:
+    """The sensitive values as text, leaving out those so short that any text might hold them."""
+    found: list[JSON] = []
+    conceal(value, sensitive, found.append)
+    return [text for text in map(as_text, found) if len(text) >= 4]
+
+
+def scrubbed(value: JSON, secrets: Sequence[str]) -> JSON:
+    """Mask known secrets wherever they are quoted, as in a receiver's error message."""
+    if isinstance(value, dict):
+        return {key: scrubbed(child, secrets) for key, child in value.items()}
+    if isinstance(value, list):
+        return [scrubbed(child, secrets) for child in value]
+    if isinstance(value, str):
+        for secret in secrets:
+            value = value.replace(secret, MASK)
+        return value
+    return MASK if as_text(value) in secrets else value
+
+
+def unmasked(edited: JSON, original: JSON) -> JSON:
+    """Put back each value that an edit still shows as the mask, so that a mask is never saved."""
+    if edited == MASK:
+        return original
+    if isinstance(edited, dict):
+        before = original if isinstance(original, dict) else {}
+        return {
+            key: unmasked(child, before.get(key)) for key, child in edited.items() if child != MASK or key in before
+        }
+    if isinstance(edited, list) and isinstance(original, list) and len(edited) == len(original):
+        return [unmasked(child, earlier) for child, earlier in zip(edited, original, strict=True)]
+    return edited

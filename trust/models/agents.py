@@ -1,0 +1,55 @@
+from django.db import models
+
+from trust.models.base import Configured
+from trust.models.workspaces import Workspace
+from trust.rules import AGENT_PREFIX, AgentProfile
+
+
+def every_action() -> list[str]:
+    return ["*"]
+
+
+def by_email() -> list[str]:
+    return ["email"]
+
+
+class Agent(Configured):
+    section, spec = "agents", AgentProfile
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="agents")
+    slug = models.SlugField(max_length=100)
+    name = models.CharField(max_length=200, blank=True)
+    description = models.TextField(blank=True)
+    autonomy_level = models.PositiveSmallIntegerField(
+        default=2, help_text="At 1 and 2 a person reviews every external action. At 3 to 5, only what a rule or policy holds."
+    )
+    monthly_budget_usd = models.FloatField("monthly budget (USD)", null=True, blank=True)
+    actions = models.JSONField(default=every_action, blank=True, help_text="The actions it may propose; * matches anything.")
+    notify = models.JSONField(default=by_email, blank=True, help_text="Where its items are announced, beside the inbox.")
+    withhold_links = models.BooleanField(
+        default=False, help_text="The agent gets no answer links for its requests, and cannot relay an answer."
+    )
+    paused = models.BooleanField(default=False, help_text="Refuses its proposals and holds its approved work back.")
+    terminated = models.BooleanField(default=False, help_text="Ends its tokens, open items and runs.")
+    archived = models.BooleanField(default=False, editable=False)  # its file is gone; its history stays
+
+    class Meta:
+        ordering = ["slug"]
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "slug"], name="one_agent_per_slug"),
+            models.CheckConstraint(condition=models.Q(autonomy_level__range=(1, 5)), name="agent_level_is_1_to_5"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name or self.slug
+
+    @property
+    def handle(self) -> str:
+        return AGENT_PREFIX + self.slug
+
+    @property
+    def ended(self) -> bool:
+        return self.terminated or self.archived
+
+    def withdraw(self) -> None:
+        self.change(archived=True)

@@ -1,0 +1,50 @@
+import json
+from functools import cached_property
+
+from django.db import models
+from django.db.models import Q
+
+from trust.jsondata import JSONObject
+from trust.models.workspaces import Workspace
+
+GENESIS = "0" * 64
+
+
+class AuditEvent(models.Model):
+    """One thing that happened. `body` is the record; the other columns are for finding it."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="events", db_index=False)
+    type = models.CharField(max_length=60)
+    at = models.DateTimeField()
+    item_id = models.BigIntegerField(null=True)
+    body = models.TextField()  # canonical JSON: JSONB would rewrite numbers, and the hash with them
+    seq = models.BigIntegerField(null=True)  # given by the sealer, once the event has committed
+    hash = models.CharField(max_length=64, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "seq"], condition=Q(seq__isnull=False), name="one_event_per_seq")
+        ]
+        indexes = [
+            models.Index(fields=["workspace", "id"], condition=Q(seq__isnull=True), name="events_unsealed"),
+            models.Index(fields=["item_id"], name="events_by_item"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.seq or 'unsealed'}: {self.type}"
+
+    @cached_property
+    def content(self) -> JSONObject:
+        """`type`, `at`, `actor`, `item` and `data`."""
+        return json.loads(self.body)
+
+
+class AuditHead(models.Model):
+    """The end of a workspace's chain. Only the sealer locks it, so writers never wait for one another."""
+
+    workspace = models.OneToOneField(Workspace, models.PROTECT, primary_key=True, related_name="audit_head")
+    seq = models.BigIntegerField(default=0)
+    hash = models.CharField(max_length=64, default=GENESIS)
+
+    def __str__(self) -> str:
+        return f"{self.seq}: {self.hash[:12]}"

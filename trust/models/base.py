@@ -1,0 +1,104 @@
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar, Self
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import models, transaction
+from pydantic.alias_generators import to_snake
+
+from trust import jsondata
+from trust.errors import Invalid
+from trust.jsondata import JSONObject
+from trust.specs import Spec
+
+
+class Audited(models.Model):
+    """A row whose `post_save` receivers write audit events, and can see what changed."""
+
+    # The values as last read or saved. Replace a JSON value, never mutate it, or the change goes unseen.
+    _stored: Mapping[str, Any] = {}
+
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        # A bare save() commits before its receivers run, which would let a change outlive a failed event.
+        with transaction.atomic(savepoint=False):
+            super().save(*args, **kwargs)
+        self._remember()
+
+    @classmethod
+    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+        row = super().from_db(db, field_names, values)
+        row._stored = dict(zip(field_names, values, strict=True))
+        return row
+
+    def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
+        super().refresh_from_db(*args, **kwargs)
+        self._remember()
+
+    def _remember(self) -> None:
+        self._stored = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def previous(self, name: str) -> Any:
+        return self._stored.get(name)
+
+    def has_changed(self, name: str) -> bool:
+        return name in self._stored and self._stored[name] != getattr(self, name)
+
+    def change(self, **values: Any) -> None:
+        for name, value in values.items():
+            setattr(self, name, value)
+        self.save(update_fields=list(values))
+
+
+class StateMachine(Audited):
+    """A row whose `status` moves only along `MOVES`. Lock it, check it again, then `move` it."""
+
+    MOVES: ClassVar[Mapping[str, Collection[str]]]
+    status: Any
+
+    class Meta:
+        abstract = True
+
+    def move(self, status: str, **values: Any) -> None:
+        if status not in self.MOVES.get(self.status, ()):
+            raise RuntimeError(f"{type(self).__name__} {self.pk} cannot go from {self.status} to {status}.")
+        self.change(status=status, **values)
+
+
+class Configured(Audited):
+    """A piece of configuration. Each change is an audit event and gives the workspace a new snapshot."""
+
+    section: ClassVar[str]
+    # Its fields, named as the model names them, are what the snapshot holds and `clean` validates.
+    spec: ClassVar[type[Spec]]
+
+    file_key = models.CharField(max_length=500, blank=True, editable=False)  # blank unless `apply` made the row
+    file_values = models.JSONField(default=dict, editable=False)  # what the file said last, to tell later edits
+
+    class Meta:
+        abstract = True
+
+    def configuration(self) -> JSONObject:
+        return {name: getattr(self, name) for name in self.spec.model_fields}
+
+    def clean(self) -> None:
+        """Validate as a file is validated, and take the same normal form."""
+        given = {name: value for name, value in self.configuration().items() if value is not None}
+        try:
+            jsondata.check(given)
+            valid = self.spec.parse(given)
+        except Invalid as error:
+            problems: dict[str, list[str]] = {}
+            for path, problem in error.details["fields"].items():
+                head, _, rest = path.partition(".")
+                name = to_snake(head) if to_snake(head) in self.spec.model_fields else NON_FIELD_ERRORS
+                problems.setdefault(name, []).append(f"{rest}: {problem}" if rest else problem)
+            raise ValidationError(dict(problems)) from None
+        for name, value in valid.columns().items():
+            if name != "id":
+                setattr(self, name, value)
+
+    def withdraw(self) -> None:
+        """Its file no longer declares it."""
+        self.delete()

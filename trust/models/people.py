@@ -1,0 +1,150 @@
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.core.validators import RegexValidator
+from django.db import models
+from django.db.models import F, Q
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from trust.models.base import Audited
+from trust.models.workspaces import Workspace
+from trust.rules import ADMINS
+
+
+class UserManager(BaseUserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        return self.get(email=(username or "").lower())
+
+
+class User(AbstractBaseUser):
+    """Someone who can sign in. All their rights come from being a `Member`: there is no superuser."""
+
+    email = models.EmailField(unique=True)
+    name = models.CharField(max_length=200, blank=True)
+    is_active = models.BooleanField(default=True)
+    date_joined = models.DateTimeField(default=timezone.now)
+
+    objects: ClassVar[UserManager] = UserManager()
+
+    USERNAME_FIELD = "email"
+    EMAIL_FIELD = "email"
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("email"), name="one_user_per_email_in_any_case")]
+
+    def __str__(self) -> str:
+        return self.email
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.email = self.email.lower()
+        super().save(*args, **kwargs)
+
+
+class Role(models.TextChoices):
+    ADMIN = "admin"
+    APPROVER = "approver"
+    AUDITOR = "auditor"
+
+
+class Group(Audited):
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="groups")
+    name = models.CharField(
+        max_length=100,
+        # Policies name people, groups, agents and roles in one list, so a group must not pass for another kind.
+        validators=[RegexValidator(r"^[^@:,]+\Z", "A group's name cannot hold @, : or a comma.")],
+    )
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_group_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.name = self.name.strip().lower()
+        super().save(*args, **kwargs)
+
+
+class MemberQuerySet(models.QuerySet["Member"]):
+    def active(self) -> Self:
+        return self.filter(is_active=True, user__is_active=True).select_related("user", "workspace")
+
+    def voters(self) -> Self:
+        return self.active().exclude(role=Role.AUDITOR)
+
+
+class Member(Audited):
+    """A user's place in one workspace."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="members")
+    user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
+    role = models.CharField(max_length=20, choices=Role, default=Role.APPROVER)
+    groups = models.ManyToManyField(Group, blank=True, related_name="members")
+    is_active = models.BooleanField("active", default=True)
+    wants_email = models.BooleanField("notices by email", default=True)
+
+    objects = MemberQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = "person"
+        verbose_name_plural = "people"
+        constraints = [models.UniqueConstraint(fields=["workspace", "user"], name="one_membership_per_user")]
+
+    def __str__(self) -> str:
+        return self.email
+
+    @property
+    def email(self) -> str:
+        return self.user.email
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == Role.ADMIN
+
+    @property
+    def can_vote(self) -> bool:
+        return self.is_active and self.user.is_active and self.role != Role.AUDITOR
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Everything a policy could call this person."""
+        return frozenset([self.email, *(group.name for group in self.groups.all()), *[ADMINS] * self.is_admin])
+
+    @cached_property
+    def stands_in_for(self) -> list["Member"]:
+        """Those who have delegated to this person for today."""
+        now = timezone.now()
+        delegators = Member.objects.voters().filter(
+            delegations_given__delegate=self, delegations_given__starts_at__lte=now, delegations_given__ends_at__gt=now
+        )
+        return list(delegators.distinct().order_by("id").prefetch_related("groups"))
+
+
+class Delegation(Audited):
+    """For a while, `delegate` may vote in `delegator`'s name. It does not pass on to the delegate's own delegate."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="delegations")
+    delegator = models.ForeignKey(Member, models.PROTECT, related_name="delegations_given")
+    delegate = models.ForeignKey(Member, models.PROTECT, related_name="delegations_held")
+    starts_at = models.DateTimeField(default=timezone.now)
+    ends_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(ends_at__gt=F("starts_at")),
+                name="delegation_ends_after_it_starts",
+                violation_error_message="A delegation must end after it starts.",
+            ),
+            models.CheckConstraint(
+                condition=~Q(delegate=F("delegator")),
+                name="delegation_is_to_another",
+                violation_error_message="Nobody can be their own delegate.",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.delegate} for {self.delegator}"

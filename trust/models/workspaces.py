@@ -1,0 +1,65 @@
+from django.db import models
+from django.utils import timezone
+
+from trust.models.base import Configured
+from trust.rules import WorkspaceSettings
+from trust.specs import Name, Spec
+
+
+class WorkspaceProfile(WorkspaceSettings):
+    heartbeat_schedule: Name = ""
+    paused: bool = False
+
+
+class Workspace(Configured):
+    section, spec = "workspace", WorkspaceProfile
+
+    slug = models.SlugField(max_length=100, unique=True)
+    name = models.CharField(max_length=200, blank=True)
+    expiry_hours = models.FloatField("default deadline (hours)", default=72, help_text="0 means never.")
+    claim_hours = models.FloatField(
+        "approvals lapse after (hours)", default=168, help_text="For an approved action that its agent never claims."
+    )
+    heartbeat_schedule = models.CharField(max_length=200, blank=True, help_text="Stored for your agents to read.")
+    paused = models.BooleanField(default=False, help_text="Refuses new proposals and holds approved work back.")
+    sha = models.CharField("configuration hash", max_length=64, editable=False)
+
+    def __str__(self) -> str:
+        return self.name or self.slug
+
+    @property
+    def workspace_id(self) -> int:
+        return self.pk
+
+
+class Snapshot(models.Model):
+    """A workspace's whole configuration at one time, named by its content hash."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="snapshots")
+    sha = models.CharField(max_length=64)
+    content = models.TextField()  # canonical JSON, as hashed
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "sha"], name="one_snapshot_per_hash")]
+
+    def __str__(self) -> str:
+        return self.sha[:12]
+
+
+class DocumentDigest(Spec):
+    path: str
+    sha256: str
+
+
+class Document(Configured):
+    """An agent file, skill or playbook. Only its digest is kept, so that an item traces to the prompts behind it."""
+
+    section, spec = "documents", DocumentDigest
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="documents")
+    path = models.TextField()
+    sha256 = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return self.path

@@ -1,0 +1,22 @@
+"""Adding people to a workspace."""
+
+from collections.abc import Sequence
+
+from django.contrib.auth.hashers import make_password
+from django.db import transaction
+
+from trust.models import Group, Member, Role, User, Workspace
+
+
+@transaction.atomic
+def add_member(*, workspace: Workspace, email: str, role: str | None = None, groups: Sequence[str] = ()) -> Member:
+    """Make the user and their membership as needed. A member keeps their role unless one is given."""
+    email = email.strip().lower()
+    User(email=email).clean_fields(exclude=["password"])
+    user, _ = User.objects.get_or_create(email=email, defaults={"password": make_password(None)})
+    member, _ = Member.objects.get_or_create(workspace=workspace, user=user, defaults={"role": role or Role.APPROVER})
+    member.change(role=role or member.role, is_active=True)
+    for name in groups:
+        Group(name=name.strip()).clean_fields(exclude=["workspace"])
+        member.groups.add(Group.objects.get_or_create(workspace=workspace, name=name.strip().lower())[0])
+    return member
