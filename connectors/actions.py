@@ -1,0 +1,83 @@
+"""What an action is. Services and plugins register theirs here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from trust.configuration import Configuration
+from trust.interpolation import Interpolation
+from trust.json_schema import problems_with, with_defaults
+from trust.jsondata import JSON, JSONObject
+from trust.masking import masked
+from trust.models import Workspace
+
+TITLE_LENGTH = 300
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """One use of an action. Addresses and credentials come from `configuration`, never from `input`."""
+
+    workspace: Workspace
+    configuration: Configuration
+    input: JSONObject
+    agent: str = ""
+    on_behalf_of: str = ""
+    # Known once it is approved.
+    item_id: int | None = None
+    idempotency_key: str = ""
+    before: JSON = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Action:
+    id: str
+    name: str = ""
+    version: str = ""
+    description: str = ""
+    summary: str = ""
+    input_schema: JSONObject = field(default_factory=dict)
+    output_schema: JSONObject = field(default_factory=dict)
+    sensitive: Sequence[str] = ()
+    cost_field: str = ""
+    external: bool = True
+    approval_required: bool = False
+    repeatable: bool = False
+    built_in_trigger: bool = False
+    # Where it goes, in words. An approval binds to this, so moving the address voids the approval.
+    destination: str = ""
+    # Returns the result or raises a `Failure`. Without it, the caller runs the action.
+    run: Callable[[Call], JSON] | None = None
+    # Problems that a schema cannot express, by field. Called under locks, so it must not use the network.
+    check: Callable[[Call], dict[str, str]] | None = None
+    # Reads what the action would overwrite, for the card and for `Call.before`. May raise a `Failure`.
+    read_before: Callable[[Call], JSON] | None = None
+
+    def completed(self, input: JSONObject) -> JSONObject:
+        """With the schema's defaults, so that the card shows every value that will run."""
+        return with_defaults(self.input_schema, input)
+
+    def problems(self, call: Call) -> dict[str, str]:
+        return problems_with(call.input, self.input_schema) or (self.check(call) if self.check else {})
+
+    def title(self, input: JSONObject) -> str:
+        summary = Interpolation({"input": masked(input, self.sensitive)}).text(self.summary)
+        return one_line(summary) or self.name or self.id
+
+
+def one_line(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= TITLE_LENGTH else line[: TITLE_LENGTH - 1] + "…"
+
+
+# An action may depend on how the workspace sets its connector up, so the registry holds makers.
+ActionMaker = Callable[[Configuration], Action]
+REGISTERED: dict[str, ActionMaker] = {}
+
+
+def register(action_id: str) -> Callable[[ActionMaker], ActionMaker]:
+    def add(maker: ActionMaker) -> ActionMaker:
+        if REGISTERED.setdefault(action_id, maker) is not maker:
+            raise ValueError(f"The action {action_id} is registered twice.")
+        return maker
+
+    return add

@@ -1,0 +1,54 @@
+"""The actions that a workspace has: the registered ones and those it declares."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+
+from connectors.actions import REGISTERED, Action
+from connectors.http.actions import http_action
+from connectors.specs import DeclaredAction
+from trust.configuration import Configuration
+
+
+@lru_cache(maxsize=128)
+def catalogue(configuration: Configuration) -> Mapping[str, Action]:
+    actions = {action_id: make(configuration) for action_id, make in REGISTERED.items()}
+    for row in configuration.section("actions"):
+        declared = DeclaredAction.model_validate(row)
+        built_in = actions.get(declared.action_id)
+        actions[declared.action_id] = _tightened(built_in, declared) if built_in else _declared(declared, configuration)
+    return actions
+
+
+def find_action(configuration: Configuration, action_id: str) -> Action:
+    """An undeclared action is external, and its caller runs it."""
+    return catalogue(configuration).get(action_id) or Action(id=action_id)
+
+
+def _declared(declared: DeclaredAction, configuration: Configuration) -> Action:
+    action = Action(
+        id=declared.action_id,
+        name=declared.name,
+        description=declared.description,
+        summary=declared.summary,
+        input_schema=declared.input_schema,
+        sensitive=declared.sensitive,
+        cost_field=declared.cost_field,
+        external=declared.external,
+        approval_required=declared.approval_required,
+        repeatable=declared.repeatable,
+    )
+    return http_action(action, declared.http, configuration) if declared.http else action
+
+
+def _tightened(built_in: Action, declared: DeclaredAction) -> Action:
+    """A workspace can describe a registered action and guard it more, but not change what it does."""
+    return replace(
+        built_in,
+        name=declared.name or built_in.name,
+        description=declared.description or built_in.description,
+        summary=declared.summary or built_in.summary,
+        sensitive=[*built_in.sensitive, *declared.sensitive],
+        cost_field=declared.cost_field or built_in.cost_field,
+        approval_required=built_in.approval_required or declared.approval_required,
+    )

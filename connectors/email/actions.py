@@ -1,0 +1,30 @@
+from connectors.actions import Action, Call, register
+from connectors.email.messages import MAIL_SCHEMA, MAIL_SUMMARY, mail_from, mail_problems
+from connectors.email.outbox import mail_goes_to_outbox
+from connectors.email.sending import send_mail
+from trust.configuration import Configuration
+from trust.jsondata import JSONObject
+
+OWN_MAIL_SERVER = "Countersign's own mail server"
+
+
+def send_by_smtp(call: Call) -> JSONObject:
+    message = mail_from(call.input)
+    send_mail(message)
+    result = {"messageId": message.extra_headers["Message-ID"], "to": message.to, "delivery": "smtp"}
+    if mail_goes_to_outbox():
+        result |= {"delivery": "outbox", "note": "EMAIL_URL is not set, so this was written to the outbox, not sent."}
+    return result
+
+
+@register("email.send")
+def email_send(configuration: Configuration) -> Action:
+    return Action(
+        id="email.send",
+        name="Send an email",
+        summary=MAIL_SUMMARY,
+        input_schema=MAIL_SCHEMA,
+        destination=OWN_MAIL_SERVER,
+        check=mail_problems,
+        run=send_by_smtp,
+    )

@@ -1,0 +1,48 @@
+"""Audit events for executions."""
+
+from typing import Any
+
+from django.db.models.signals import post_save
+from django.dispatch import receiver
+
+from connectors.models import Execution
+from trust.audit import EventType
+from trust.masking import masked, scrubbed, secrets_in
+
+Status = Execution.Status
+
+BY_STATUS: dict[str, EventType] = {
+    Status.READY: EventType("execution_requeued", "Queued to be tried again"),
+    Status.AWAITING_CONSENT: EventType("execution_parked", "Waiting for consent"),
+    Status.RUNNING: EventType("execution_started", "Started"),
+    Status.DONE: EventType("execution_done", "Done"),
+    Status.FAILED: EventType("execution_failed", "Failed"),
+    Status.UNKNOWN: EventType("execution_unknown", "Outcome unknown"),
+    Status.REVOKED: EventType("execution_revoked", "Approval taken back"),
+}
+RESOLVED = EventType("execution_resolved", "Settled by a person")
+
+
+@receiver(post_save, sender=Execution)
+def execution_saved(instance: Execution, **kwargs: Any) -> None:
+    """Its creation needs no event of its own: the approval's says as much."""
+    if instance.has_changed("resolved_by"):
+        event = RESOLVED
+    elif instance.has_changed("status"):
+        event = BY_STATUS[instance.status]
+    else:
+        return
+    details = {
+        "result": scrubbed(masked(instance.result, instance.sensitive), secrets_in(instance.input, instance.sensitive)),
+        "error": instance.error,
+        "resolution": instance.resolution,
+    }
+    data = {
+        "actionId": instance.action_id,
+        "agent": instance.agent_slug,
+        "status": instance.status,
+        "runBy": instance.run_by,
+        "attempt": instance.attempts,
+        **{key: value for key, value in details.items() if value not in (None, "")},
+    }
+    event.record(workspace_id=instance.workspace_id, item_id=instance.item_id, data=data)

@@ -1,0 +1,113 @@
+"""An execution's life. The caller holds the row's lock for every function here but `perform`."""
+
+import logging
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from connectors.actions import Action, Call
+from connectors.failures import Failed, Failure, OutcomeUnknown, TryAgain
+from connectors.models import Execution
+from trust import jsondata
+from trust.configuration import Configuration
+from trust.errors import Conflict, Invalid
+from trust.jsondata import JSON
+from trust.masking import scrubbed, secrets_in
+
+logger = logging.getLogger(__name__)
+
+Status = Execution.Status
+
+MAX_ATTEMPTS = 6
+MAX_RETRY_SECONDS = 3600
+MAX_ERROR_LENGTH = 4000
+
+
+def start(execution: Execution, *, lease: timedelta, claim_key: str = "") -> None:
+    """Commit this before the call is made: a crash then leaves a lease to lapse, never a second attempt."""
+    execution.move(
+        Status.RUNNING,
+        attempts=execution.attempts + 1,
+        due_at=timezone.now() + lease,
+        claim_digest=jsondata.digest(claim_key) if claim_key else "",
+    )
+
+
+def perform(execution: Execution, *, action: Action, configuration: Configuration) -> None:
+    """Make the call, under no lock, and record how it went."""
+    call = Call(
+        workspace=execution.workspace,
+        configuration=configuration,
+        input=execution.input,
+        agent=execution.agent_slug,
+        on_behalf_of=execution.on_behalf_of,
+        item_id=execution.item_id,
+        idempotency_key=str(execution.idempotency_key),
+        before=execution.before,
+    )
+    result, failure = _attempt(action, call)
+    with transaction.atomic():
+        current = Execution.objects.select_for_update().get(pk=execution.pk)
+        if current.attempts != execution.attempts or current.status not in (Status.RUNNING, Status.UNKNOWN):
+            return  # the lease lapsed, and another attempt or a person has taken over
+        if failure is None:
+            finish(current, Status.DONE, result=result)
+        elif current.status == Status.RUNNING:
+            fail(current, failure)
+
+
+def _attempt(action: Action, call: Call) -> tuple[JSON, Failure | None]:
+    if action.run is None:
+        return None, Failed(f"The server cannot run {action.id}.")
+    try:
+        result = action.run(call)
+    except Failure as failure:
+        return None, failure
+    except Exception as error:
+        # Neither its message nor its traceback is logged, since either may quote the input.
+        logger.error("%s raised %s for item %s", action.id, type(error).__name__, call.item_id)
+        return None, OutcomeUnknown(f"{action.id} stopped with {type(error).__name__}: {error}")
+    try:
+        jsondata.check(result)
+    except Invalid as error:
+        return {"note": f"It ran, but its result cannot be stored: {error.message}"}, None
+    return result, None
+
+
+def fail(execution: Execution, failure: Failure) -> None:
+    """Try again where that is safe. Where any attempt may have worked, the end is `unknown`, not `failed`."""
+    open_outcome = isinstance(failure, OutcomeUnknown)
+    may_have_run = execution.may_have_run or open_outcome
+    safe = isinstance(failure, TryAgain) or (open_outcome and execution.repeatable)
+    if safe and execution.run_by == Execution.RunBy.SERVER and execution.attempts < MAX_ATTEMPTS:
+        asked = failure.after if isinstance(failure, TryAgain) else None
+        wait = min(max(asked or 0, 2 * 3 ** (execution.attempts - 1)), MAX_RETRY_SECONDS)
+        due_at = timezone.now() + timedelta(seconds=wait)
+        execution.move(Status.READY, due_at=due_at, may_have_run=may_have_run, error=_safe_error(execution, str(failure)))
+    else:
+        finish(execution, Status.UNKNOWN if may_have_run else Status.FAILED, error=str(failure))
+
+
+def finish(execution: Execution, status: str, *, result: JSON = None, error: str = "") -> None:
+    execution.move(status, result=result, error=_safe_error(execution, error), due_at=None, finished_at=timezone.now())
+
+
+def lapse(execution: Execution) -> None:
+    """Its lease ran out with no word."""
+    who = "The server stopped" if execution.run_by == Execution.RunBy.SERVER else "The agent went silent"
+    fail(execution, OutcomeUnknown(f"{who} while this was running, so it may or may not have happened."))
+
+
+def revoke(execution: Execution, reason: str) -> None:
+    if execution.status not in (Status.READY, Status.AWAITING_CONSENT):
+        raise Conflict("ALREADY_CLAIMED", f"It is too late to take this back: it is {execution.status}.")
+    if execution.may_have_run:
+        finish(execution, Status.UNKNOWN, error=f"{reason} An earlier attempt may have worked.")
+    else:
+        finish(execution, Status.REVOKED, error=reason)
+
+
+def _safe_error(execution: Execution, error: str) -> str:
+    text = scrubbed(jsondata.storable(error), secrets_in(execution.input, execution.sensitive))
+    return text if len(text) <= MAX_ERROR_LENGTH else text[:MAX_ERROR_LENGTH] + "… (shortened)"

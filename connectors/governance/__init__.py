@@ -1,0 +1,1 @@
+"""The four built-in triggers: the only way an agent changes the workspace, and only a person approves them."""

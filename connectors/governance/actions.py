@@ -1,0 +1,161 @@
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from typing import Any
+
+from connectors.actions import Action, Call, register
+from connectors.failures import Failed
+from connectors.governance.inputs import BudgetIncrease, Hire, StrategyChange, Termination
+from trust.configuration import Configuration, configuration_of, one_change
+from trust.errors import Invalid
+from trust.jsondata import JSONObject
+from trust.rules import AgentProfile
+from trust.specs import Spec
+
+Problems = dict[str, str]
+
+
+def _requester(call: Call, configuration: Configuration) -> AgentProfile:
+    return configuration.agents.get(call.agent) or AgentProfile(slug="undeclared", autonomy_level=1)
+
+
+def _hire_problems(hire: Hire, call: Call, configuration: Configuration) -> Problems:
+    requester = _requester(call, configuration)
+    if hire.slug in configuration.agents:
+        return {"slug": "is already in use"}
+    if hire.autonomy_level > requester.autonomy_level:
+        return {"autonomy_level": f"cannot be above the requester's own, which is {requester.autonomy_level}"}
+    if beyond := [pattern for pattern in hire.actions or [] if not _within(pattern, requester.actions)]:
+        return {"actions": f"{', '.join(beyond)} is beyond the requester's own actions"}
+    return {}
+
+
+def _within(pattern: str, allowed: list[str]) -> bool:
+    # A `?` matches the character `*`, but not all that `*` stands for.
+    return any(pattern == own or (fnmatchcase(pattern, own) and not ("?" in own and "*" in pattern)) for own in allowed)
+
+
+def _hire(hire: Hire, call: Call) -> JSONObject:
+    call.workspace.agents.create(
+        slug=hire.slug,
+        name=hire.name,
+        description=hire.description or hire.role,
+        autonomy_level=hire.autonomy_level,
+        monthly_budget_usd=hire.monthly_budget_usd,
+        actions=_requester(call, call.configuration).actions if hire.actions is None else hire.actions,
+    )
+    return {"slug": hire.slug, "hired": True}
+
+
+def _subject_problems(change: Termination | BudgetIncrease, call: Call, configuration: Configuration) -> Problems:
+    agent = configuration.agents.get(change.slug)
+    if agent is None or agent.ended:
+        return {"slug": "is not an active agent"}
+    budget = agent.monthly_budget_usd
+    if isinstance(change, BudgetIncrease) and budget is not None and change.monthly_budget_usd <= budget:
+        return {"monthly_budget_usd": f"must be above the present budget of {budget:g}"}
+    return {}
+
+
+def _terminate(termination: Termination, call: Call) -> JSONObject:
+    call.workspace.agents.get(slug=termination.slug).change(terminated=True)
+    return {"slug": termination.slug, "terminated": True}
+
+
+def _raise_budget(increase: BudgetIncrease, call: Call) -> JSONObject:
+    call.workspace.agents.get(slug=increase.slug).change(monthly_budget_usd=increase.monthly_budget_usd)
+    return {"slug": increase.slug, "monthly_budget_usd": increase.monthly_budget_usd}
+
+
+def _strategy_problems(change: StrategyChange, call: Call, configuration: Configuration) -> Problems:
+    return {} if change.settings.model_dump(exclude_none=True) else {"settings": "must change something"}
+
+
+def _change_strategy(change: StrategyChange, call: Call) -> JSONObject:
+    settings, workspace = change.settings, call.workspace
+    workspace.change(**settings.model_dump(by_alias=False, exclude_none=True, exclude={"webhooks"}))
+    if settings.webhooks is not None:
+        # The list replaces what there was. Switching the rest off, not deleting them, keeps `apply` from undoing it.
+        kept = []
+        for webhook in settings.webhooks:
+            row = workspace.webhooks.filter(url=webhook.url, agent=webhook.agent).first()
+            if row:
+                row.change(**webhook.columns())
+            kept.append((row or workspace.webhooks.create(**webhook.columns())).pk)
+        for dropped in workspace.webhooks.exclude(pk__in=kept):
+            dropped.change(enabled=False)
+    return {"settings": settings.model_dump(exclude_none=True)}
+
+
+def _trigger(
+    action_id: str,
+    *,
+    name: str,
+    summary: str,
+    spec: type[Spec],
+    problems: Callable[[Any, Call, Configuration], Problems],
+    effect: Callable[[Any, Call], JSONObject],
+) -> None:
+    def check(call: Call) -> Problems:
+        try:
+            return problems(spec.parse(call.input), call, call.configuration)
+        except Invalid as error:
+            return error.details["fields"]
+
+    def run(call: Call) -> JSONObject:
+        change = spec.parse(call.input)
+        with one_change(call.workspace):
+            # Two items can each be valid alone, as two hires of one slug are, so look again under the lock.
+            if found := problems(change, call, configuration_of(call.workspace)):
+                raise Failed(Invalid.fields(found).message)
+            return effect(change, call)
+
+    # For forms and for agents to read. `check` enforces it, since either spelling of a key is right.
+    schema = spec.model_json_schema(by_alias=False)
+    action = Action(
+        id=action_id,
+        name=name,
+        summary=summary,
+        input_schema={"type": "object", "properties": schema["properties"], "$defs": schema.get("$defs", {})},
+        approval_required=True,
+        built_in_trigger=True,
+        destination="This workspace's configuration",
+        check=check,
+        run=run,
+    )
+    for part in action.input_schema["properties"].values():
+        part.pop("default", None)  # filling one in would clash with the same key in camelCase
+    register(action_id)(lambda configuration: action)
+
+
+_trigger(
+    "hire_agent",
+    name="Hire an agent",
+    summary="Hire the agent {{input.name}} ({{input.slug}})",
+    spec=Hire,
+    problems=_hire_problems,
+    effect=_hire,
+)
+_trigger(
+    "terminate_agent",
+    name="Terminate an agent",
+    summary="Terminate the agent {{input.slug}}",
+    spec=Termination,
+    problems=_subject_problems,
+    effect=_terminate,
+)
+_trigger(
+    "budget_increase",
+    name="Raise a budget",
+    summary="Raise the monthly budget of {{input.slug}}",
+    spec=BudgetIncrease,
+    problems=_subject_problems,
+    effect=_raise_budget,
+)
+_trigger(
+    "strategy_change",
+    name="Change the workspace's settings",
+    summary="Change the workspace's settings",
+    spec=StrategyChange,
+    problems=_strategy_problems,
+    effect=_change_strategy,
+)

@@ -1,0 +1,44 @@
+"""The triggers' inputs. Their keys are snake_case, as agents' prompts have them; camelCase works too."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from connectors.specs import DeclaredWebhook
+from trust.specs import ActionGlob, Hours, Level, Name, Note, Slug, Spec
+
+Budget = Annotated[float, Field(ge=0)]
+
+
+class Explained(Spec):
+    reason: Note = ""
+
+
+class Hire(Explained):
+    slug: Slug
+    name: Name
+    role: Name = ""
+    description: Note = ""
+    autonomy_level: Level = 1
+    monthly_budget_usd: Budget | None = None
+    actions: list[ActionGlob] | None = None  # by default, the requester's own
+
+
+class Termination(Explained):
+    slug: Slug
+
+
+class BudgetIncrease(Explained):
+    slug: Slug
+    monthly_budget_usd: Budget
+
+
+class Settings(Spec):
+    name: Name | None = None
+    expiry_hours: Hours | None = None
+    heartbeat_schedule: Name | None = None
+    webhooks: list[DeclaredWebhook] | None = None
+
+
+class StrategyChange(Explained):
+    settings: Settings

@@ -1,0 +1,1 @@
+"""Any HTTP service: actions declared with `http`, and JSON sources."""

@@ -1,0 +1,77 @@
+from django.db import models
+
+from connectors.specs import DeclaredAction, DeclaredConnector, DeclaredSource, DeclaredWebhook
+from trust.models import Configured, Workspace
+
+
+class ActionDefinition(Configured):
+    section, spec = "actions", DeclaredAction
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="actions")
+    action_id = models.CharField("action id", max_length=200)
+    name = models.CharField(max_length=200, blank=True)
+    description = models.TextField(blank=True)
+    external = models.BooleanField(default=True, help_text="An internal action needs no review unless a policy asks.")
+    approval_required = models.BooleanField(default=False, help_text="A person reviews it whatever the rules say.")
+    repeatable = models.BooleanField(default=False, help_text="Only where the receiver honours Idempotency-Key.")
+    summary = models.CharField(max_length=500, blank=True, help_text="Such as: Refund {{input.amount}}")
+    input_schema = models.JSONField(default=dict, blank=True)
+    sensitive = models.JSONField(default=list, blank=True)
+    cost_field = models.CharField(max_length=200, blank=True, help_text="The input field that is its cost in USD.")
+    http = models.JSONField(null=True, blank=True, help_text="Without this, the agent runs the action itself.")
+
+    class Meta:
+        verbose_name = "action"
+        constraints = [models.UniqueConstraint(fields=["workspace", "action_id"], name="one_action_per_id")]
+
+    def __str__(self) -> str:
+        return self.action_id
+
+
+class Connector(Configured):
+    section, spec = "connectors", DeclaredConnector
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="connectors")
+    name = models.SlugField(max_length=100)
+    options = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_connector_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def every_event() -> list[str]:
+    return ["*"]
+
+
+class Webhook(Configured):
+    section, spec = "webhooks", DeclaredWebhook
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="webhooks")
+    url = models.CharField(max_length=2000)
+    secret = models.CharField(max_length=100, help_text="NAME, for the variable COUNTERSIGN_SECRET_NAME.")
+    events = models.JSONField(default=every_event, help_text="Event names; * matches anything.")
+    agent = models.CharField(max_length=100, blank=True, help_text="An agent's slug, to hear only of its items.")
+    enabled = models.BooleanField(default=True)
+
+    def __str__(self) -> str:
+        return self.url
+
+
+class Source(Configured):
+    section, spec = "sources", DeclaredSource
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="sources")
+    slug = models.SlugField(max_length=100)
+    name = models.CharField(max_length=200, blank=True)
+    kind = models.CharField(max_length=200)
+    config = models.JSONField(default=dict, blank=True)
+    cursor = models.JSONField(null=True, editable=False)  # where the last sync stopped
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "slug"], name="one_source_per_slug")]
+
+    def __str__(self) -> str:
+        return self.slug

@@ -1,0 +1,76 @@
+import uuid
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from trust.models import StateMachine, Workspace
+
+
+class Execution(StateMachine):
+    """What happened after an approval. It holds its own copy of what was approved, and that is what runs."""
+
+    class Status(models.TextChoices):
+        READY = "ready"
+        AWAITING_CONSENT = "awaiting_consent"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        UNKNOWN = "unknown"
+        REVOKED = "revoked"
+
+    class RunBy(models.TextChoices):
+        SERVER = "server"
+        CALLER = "caller"
+
+    MOVES = {
+        Status.READY: {Status.RUNNING, Status.REVOKED, Status.UNKNOWN},
+        Status.RUNNING: {Status.DONE, Status.FAILED, Status.UNKNOWN, Status.READY, Status.AWAITING_CONSENT},
+        Status.AWAITING_CONSENT: {Status.READY, Status.FAILED, Status.REVOKED, Status.UNKNOWN},
+        Status.UNKNOWN: {Status.DONE, Status.FAILED},
+    }
+    UNFINISHED = (Status.READY, Status.AWAITING_CONSENT, Status.RUNNING)
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="executions", db_index=False)
+    item_id = models.BigIntegerField(unique=True)  # one item, at most one execution
+    action_id = models.CharField(max_length=200)
+    input = models.JSONField()
+    before = models.JSONField(null=True)  # what the target held when the approver looked
+    sensitive = models.JSONField(default=list)
+    agent_slug = models.CharField(max_length=100, blank=True)
+    on_behalf_of = models.CharField(max_length=254, blank=True)
+    run_by = models.CharField(max_length=10, choices=RunBy)
+    repeatable = models.BooleanField(default=False)
+    idempotency_key = models.UUIDField(default=uuid.uuid4)
+
+    status = models.CharField(max_length=20, choices=Status, default=Status.READY)
+    # The next attempt, the lapse of an unclaimed approval, or the end of a lease, as the status has it.
+    due_at = models.DateTimeField(null=True)
+    attempts = models.PositiveIntegerField(default=0)
+    may_have_run = models.BooleanField(default=False)  # an earlier attempt's outcome was open
+    claim_digest = models.CharField(max_length=64, blank=True)
+    result = models.JSONField(null=True)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+    resolved_by = models.CharField(max_length=254, blank=True)  # who settled an unknown outcome, or noted a failure
+    resolution = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="executions_due"),
+            models.Index(
+                fields=["workspace"],
+                condition=Q(status__in=["failed", "unknown"], resolved_by=""),
+                name="executions_in_trouble",
+            ),
+        ]
+        constraints = [
+            models.CheckConstraint(
+                condition=~Q(status__in=["ready", "running"]) | Q(due_at__isnull=False),
+                name="the_sweep_finds_every_live_execution",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.action_id} for item {self.item_id}"

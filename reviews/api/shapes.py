@@ -1,0 +1,218 @@
+"""Items as the API gives them."""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from connectors.models import Execution
+from reviews.differences import differences
+from reviews.models import Comment, ReviewItem, Vote
+from trust.actors import Actor
+from trust.api.shapes import Shape
+
+Kind = Literal["action", "workflow", "mission", "request"]
+ItemStatus = Literal["pending", "changes_requested", "approved", "rejected", "expired", "cancelled"]
+ExecutionStatus = Literal["ready", "awaiting_consent", "running", "done", "failed", "unknown", "revoked"]
+
+
+class ItemRow(Shape):
+    kind: Kind
+    id: int
+    title: str
+    status: ItemStatus
+    agent: str | None
+    action_id: str | None
+    approvers: list[str]
+    assigned_to: str | None
+    snoozed_until: datetime | None
+    created_at: datetime
+    expires_at: datetime | None
+    url: str
+
+    @classmethod
+    def of(cls, item: ReviewItem, **more: Any) -> Self:
+        row = {
+            "kind": item.kind,
+            "id": item.pk,
+            "title": item.title,
+            "status": item.status,
+            "agent": item.agent_slug or None,
+            "action_id": item.action_id or None,
+            "approvers": item.approvers,
+            "assigned_to": item.assigned_to.email if item.assigned_to else None,
+            "snoozed_until": item.snoozed_until,
+            "created_at": item.created_at,
+            "expires_at": item.expires_at,
+            "url": item.url,
+        }
+        return cls.model_validate(row | more)
+
+
+class ProposalClaims(Shape):
+    confidence: float | None
+    rationale: str | None
+    auto_approved: bool
+
+
+class ItemVerdict(Shape):
+    outcome: Literal["allow", "review", "deny"]
+    reason: str
+
+
+class Decision(Shape):
+    by: str
+    by_type: Literal["user", "agent", "rule", "deadline", "link"]
+    via: str | None
+    at: datetime
+    reason: str | None
+    data: Any
+    override: bool
+
+
+class ItemExecution(Shape):
+    status: ExecutionStatus
+    result: Any
+    error: str | None
+
+
+class ItemVote(Shape):
+    by: str
+    on_behalf_of: str | None
+    action: Literal["approve", "reject", "request_changes"]
+    via: str
+    at: datetime
+    reason: str | None
+    override: bool
+    void: bool
+
+
+class ItemRequirement(Shape):
+    label: str
+    approvers: list[str]
+    quorum: int
+    four_eyes: bool
+    missing: int
+
+
+class Flag(Shape):
+    code: str
+    message: str
+    field: str | None = None
+
+
+class ItemComment(Shape):
+    id: int
+    by: str
+    text: str
+    at: datetime
+
+    @classmethod
+    def of(cls, comment: Comment) -> Self:
+        return cls(id=comment.pk, by=comment.author, text=comment.text, at=comment.at)
+
+
+class Change(Shape):
+    field: str
+    before: Any
+    after: Any
+
+
+class Item(ItemRow):
+    input: dict[str, Any]
+    original_input: dict[str, Any]
+    input_digest: str
+    version: int
+    changes: list[Change]
+    context: dict[str, Any]
+    state: Any
+    workspace_sha: str
+    run_by: Literal["server", "caller"] | None
+    run_id: str | None
+    started_by: str | None
+    on_behalf_of: str | None
+    destination: str | None
+    on_expire: Literal["expire", "reject", "approve"]
+    covered_by: int | None
+    reply: str | None
+    flags: list[Flag]
+    requirements: list[ItemRequirement]
+    votes: list[ItemVote]
+    proposal: ProposalClaims
+    verdict: ItemVerdict
+    decision: Decision | None
+    execution: ItemExecution | None
+
+
+class ItemAnswer(Shape):
+    ok: Literal[True] = True
+    item: Item
+
+
+def present(item: ReviewItem, actor: Actor | None, *, reveal: bool = False, votes: list[Vote] | None = None) -> Item:
+    """The full item. Sensitive values are masked for all but its own agent, unless `reveal` is set."""
+    is_own = actor is not None and actor.agent is not None and actor.agent.slug == item.agent_slug
+    show = (lambda value: value) if is_own or reveal else item.masked
+    votes = list(item.votes.all()) if votes is None else votes
+    approvals = [vote for vote in votes if vote.version == item.version and vote.action == Vote.Action.APPROVE]
+    earlier = item.earlier_versions.last() if item.original_input is not None else None
+    execution: Execution | None = item.execution
+    incomplete = [Flag(code="incomplete", field=path, message=f"{path} {what}") for path, what in item.problems.items()]
+    return Item.of(
+        item,
+        input=show(item.input),
+        original_input=show(item.input if item.original_input is None else item.original_input),
+        input_digest=item.input_digest,
+        version=item.version,
+        changes=[change._asdict() for change in differences(show(earlier.input), show(item.input))] if earlier else [],
+        context=show(item.context),
+        state=show(item.state),
+        workspace_sha=item.workspace_sha,
+        run_by=item.run_by or None,
+        run_id=item.run_id and str(item.run_id),
+        started_by=item.started_by or None,
+        on_behalf_of=item.on_behalf_of or None,
+        destination=item.destination or None,
+        on_expire=item.on_expire,
+        covered_by=item.covered_by_id,
+        reply=item.reply or None,
+        flags=[*incomplete, *item.flags],
+        requirements=[
+            ItemRequirement(
+                label=each.label,
+                approvers=list(each.named),
+                quorum=each.quorum,
+                four_eyes=each.four_eyes,
+                missing=each.missing(approvals, requesters=item.requesters),
+            )
+            for each in item.needs
+        ],
+        votes=[_vote(vote, item) for vote in votes],
+        proposal={"confidence": item.confidence, "rationale": show(item.rationale) or None, "auto_approved": item.auto_approved},
+        verdict={"outcome": item.verdict, "reason": item.verdict_reason},
+        decision=item.decided_at and _decision(item),
+        execution=execution and {"status": execution.status, "result": show(execution.result), "error": execution.error or None},
+    )
+
+
+def _vote(vote: Vote, item: ReviewItem) -> dict[str, Any]:
+    return {
+        "by": vote.voter,
+        "on_behalf_of": vote.on_behalf_of,
+        "action": vote.action,
+        "via": vote.via,
+        "at": vote.at,
+        "reason": vote.reason or None,
+        "override": vote.override,
+        "void": vote.version != item.version,
+    }
+
+
+def _decision(item: ReviewItem) -> dict[str, Any]:
+    return {
+        "by": item.decided_by,
+        "by_type": item.decided_by_type,
+        "via": item.decided_via or None,
+        "at": item.decided_at,
+        "reason": item.decision_reason or None,
+        "data": item.decision_data,
+        "override": item.override,
+    }

@@ -1,0 +1,141 @@
+"""`decide`: the one door for an answer. The inbox, the admin, the API, Slack and links all come through here."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from reviews.authority import Seat, approvals_of, seat_for
+from reviews.deadlines import catch_up
+from reviews.events import DECISION_REFUSED
+from reviews.models import ReviewItem, Vote
+from reviews.proposals import invalid_input, read_before
+from reviews.requirements import all_met
+from reviews.revisions import plan_revision, revise
+from reviews.settling import settle
+from trust.actors import Actor, acting_as
+from trust.audit import timestamp
+from trust.errors import Conflict, Invalid, NotFound, Refusal
+from trust.jsondata import JSON, JSONObject, canonical, merge_patch
+from trust.masking import unmasked
+
+Status = ReviewItem.Status
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    action: str  # a `Vote.Action`
+    reason: str = ""
+    edited_input: JSONObject | None = None  # a JSON Merge Patch
+    input_digest: str | None = None  # of the version that the voter saw
+    data: JSON = None
+
+
+def decide(*, item_id: int, answer: Answer, actor: Actor, kind: str | None = None) -> ReviewItem:
+    """Record one answer. The item may stay pending, if it needs more. Call this outside any transaction."""
+    before = _read_before_edit(item_id, answer, actor)
+    with acting_as(actor), transaction.atomic():
+        item = ReviewItem.objects.lock(item_id, workspace=actor.workspace)
+        if kind not in (None, item.kind):
+            raise NotFound(f"There is no {kind} item {item_id}.")
+        catch_up(item)
+        try:
+            _answer(item, answer, actor, before=before)
+            return item
+        except Refusal as error:
+            # Every check comes before any write, so what commits is the catching up and this record.
+            refusal = error
+            if not isinstance(error, Invalid):
+                data = {"action": answer.action, "code": error.code, "message": error.message}
+                DECISION_REFUSED.record(workspace_id=item.workspace_id, item_id=item.pk, data=data)
+    raise refusal
+
+
+def _answer(item: ReviewItem, answer: Answer, actor: Actor, *, before: JSON) -> None:
+    approving = answer.action == Vote.Action.APPROVE
+    if item.status != Status.PENDING and not (item.is_open and answer.action == Vote.Action.REJECT):
+        if not ReviewItem.objects.visible_to(actor).filter(pk=item.pk).exists():
+            seat_for(actor, item)  # who won is not for just anyone to learn
+        raise already_decided(item)
+    edited = _edited(item, answer)
+    approvals = approvals_of(item) if approving and edited is None else []
+    seat = seat_for(actor, item, approvals)
+    _check(item, answer, seat)
+
+    if edited is not None:
+        revision = plan_revision(item, input=edited, field="editedInput", before=before)
+        revise(item, revision, by=actor)
+        if revision.adds_requirements and all_met(item.needs, [_vote(item, answer, actor, seat)], requesters=item.requesters):
+            return  # they have not seen the new requirements, so they must approve again
+    elif approving and item.problems:
+        raise invalid_input(item.problems, under="editedInput")
+
+    vote = _vote(item, answer, actor, seat)
+    vote.save()
+    votes = [*approvals, vote]
+    if approving and not all_met(item.needs, votes, requesters=item.requesters):
+        return
+    status = {"approve": Status.APPROVED, "reject": Status.REJECTED}.get(answer.action, Status.CHANGES_REQUESTED)
+    settle(item, status, by=actor, reason=answer.reason, data=answer.data, override=any(each.override for each in votes))
+
+
+def _check(item: ReviewItem, answer: Answer, seat: Seat) -> None:
+    approving = answer.action == Vote.Action.APPROVE
+    if answer.input_digest != item.input_digest and (answer.input_digest or (approving and item.version > 1)):
+        message = "This has changed since you saw it. Read it again, and answer with its current inputDigest."
+        raise Conflict("STALE_INPUT", message)
+    if seat.override and not answer.reason.strip():
+        raise Invalid.fields({"reason": "is required, because you are not one of its approvers and this is an override"})
+    if answer.edited_input and not approving:
+        raise Invalid.fields({"editedInput": "goes only with an approval"})
+    if answer.action == Vote.Action.REQUEST_CHANGES:
+        if item.run_id:
+            raise Invalid.fields({"action": "a step of a run cannot be sent back; edit it or reject it"})
+        if not answer.reason.strip():
+            raise Invalid.fields({"reason": "is required, to tell the agent what to change"})
+
+
+def _edited(item: ReviewItem, answer: Answer) -> JSONObject | None:
+    """The input with the edit, or `None` if that changes nothing."""
+    if not answer.edited_input:
+        return None
+    edited = unmasked(merge_patch(item.input, answer.edited_input), item.input)
+    return None if canonical(edited) == canonical(item.input) else edited
+
+
+def _read_before_edit(item_id: int, answer: Answer, actor: Actor) -> JSON:
+    """An edit may aim the action at other values. Reading them can use the network, so it precedes the lock."""
+    if not answer.edited_input:
+        return None
+    item = ReviewItem.objects.visible_to(actor).open().filter(pk=item_id, context__has_key="before").first()
+    if item is None or (edited := _edited(item, answer)) is None:
+        return None
+    now, shown = read_before(item, input=edited), item.context["before"]
+    same_target = all(edited.get(key) == value for key, value in item.input.items() if not isinstance(value, dict))
+    if same_target and isinstance(now, dict) and isinstance(shown, dict):
+        return {key: shown.get(key, value) for key, value in now.items()}  # the approver judged by what was shown
+    return shown if same_target and now is None else now
+
+
+def _vote(item: ReviewItem, answer: Answer, actor: Actor, seat: Seat) -> Vote:
+    return Vote(
+        item=item,
+        version=item.version,
+        action=answer.action,
+        member=actor.member,
+        voter=actor.handle,
+        seat=seat.holder,
+        names=sorted(seat.names),
+        override=seat.override,
+        via=actor.via,
+        reason=answer.reason,
+    )
+
+
+def already_decided(item: ReviewItem) -> Conflict:
+    if item.decided_by_type == "deadline":
+        message = f"This passed its deadline, and is {item.status}."
+    else:
+        verb = "sent back" if item.status == Status.CHANGES_REQUESTED else item.status
+        message = f"This was already {verb} by {item.decided_by}."
+    winner = {"by": item.decided_by, "byType": item.decided_by_type, "via": item.decided_via}
+    return Conflict("ALREADY_DECIDED", message, details={"status": item.status, "at": timestamp(item.decided_at), **winner})

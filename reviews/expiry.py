@@ -1,0 +1,28 @@
+"""Composing an item's deadline from its policies, its caller and its workspace."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from math import inf
+
+from trust.rules import Terms
+
+
+@dataclass(frozen=True)
+class Deadline:
+    hours: float  # infinite for never
+    outcome: str
+
+    def after(self, start: datetime) -> datetime | None:
+        return None if self.hours == inf else start + timedelta(hours=self.hours)
+
+
+def compose(terms: Sequence[Terms], *, caller: float | None, workspace: float, may_approve: bool) -> Deadline:
+    """The shortest stated deadline, else the workspace's. Only a policy's own deadline can approve."""
+    stated = [each.expiry_hours or inf for each in terms if each.expiry_hours is not None]
+    own = min(stated, default=workspace or inf)
+    hours = own if caller is None else min([caller or inf, *stated])
+    outcomes = {each.on_expire for each in terms}
+    if outcomes == {"approve"} and may_approve and hours >= own:
+        return Deadline(hours, "approve")
+    return Deadline(hours, "reject" if "reject" in outcomes else "expire")

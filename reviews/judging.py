@@ -1,0 +1,59 @@
+"""Gathering the facts of an item for the verdict, at its proposal and whenever they change."""
+
+from dataclasses import dataclass
+
+from connectors.actions import Action, Call
+from connectors.catalogue import find_action
+from reviews.models import ReviewItem
+from reviews.requirements import Requirement, requirements_of
+from trust.configuration import Configuration, configuration_of
+from trust.jsondata import JSONObject
+from trust.verdict import Facts, Verdict, reach_verdict
+
+UNDECLARED_AGENT_LEVEL = 1
+
+
+@dataclass(frozen=True)
+class Judgement:
+    configuration: Configuration
+    action: Action
+    verdict: Verdict
+    requirements: list[Requirement]
+
+    @property
+    def denied(self) -> bool:
+        return self.verdict.outcome == "deny"
+
+
+def facts_of(item: ReviewItem, *, input: JSONObject, action: Action, configuration: Configuration) -> Facts:
+    agent = configuration.agents.get(item.agent_slug)
+    return Facts(
+        action_id=action.id,
+        input=input,
+        level=item.autonomy_level or (agent.autonomy_level if agent else UNDECLARED_AGENT_LEVEL),
+        agents=[configuration.agents[slug] for slug in item.agent_slugs if slug in configuration.agents],
+        confidence=item.confidence,
+        external=action.external,
+        built_in_trigger=action.built_in_trigger,
+        approval_required=action.approval_required or item.approval_required,
+        policies=configuration.policies_for(action.id, *item.agent_slugs),
+        rules=configuration.rules_for(action.id, item.agent_slug),
+    )
+
+
+def judge(item: ReviewItem, *, input: JSONObject) -> Judgement:
+    """How the workspace's present configuration sees this item's action with `input`."""
+    configuration = configuration_of(item.workspace)
+    action = find_action(configuration, item.action_id)
+    verdict = reach_verdict(facts_of(item, input=input, action=action, configuration=configuration))
+    return Judgement(configuration, action, verdict, requirements_of(verdict, built_in_trigger=action.built_in_trigger))
+
+
+def call_of(item: ReviewItem, *, input: JSONObject) -> Call:
+    return Call(
+        workspace=item.workspace,
+        configuration=configuration_of(item.workspace),
+        input=input,
+        agent=item.agent_slug,
+        on_behalf_of=item.on_behalf_of,
+    )

@@ -1,0 +1,215 @@
+import secrets
+from functools import partial
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from connectors.models import Execution
+from reviews.models.queries import OPEN, ItemQuerySet
+from reviews.requirements import Requirement, named_in
+from trust import jsondata
+from trust.addresses import absolute_url
+from trust.jsondata import JSON, JSONObject
+from trust.masking import conceal, masked, salted_digest, scrubbed, secrets_in
+from trust.models import Member, StateMachine, Workspace
+from trust.rules import AGENT_PREFIX
+
+
+def new_salt() -> str:
+    return secrets.token_hex(16)
+
+
+class ReviewItem(StateMachine):
+    """One thing that was asked, and how a person, a rule or a deadline settled it."""
+
+    class Kind(models.TextChoices):
+        ACTION = "action"
+        WORKFLOW = "workflow"
+        MISSION = "mission"
+        REQUEST = "request"
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        CHANGES_REQUESTED = "changes_requested"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        EXPIRED = "expired"
+        CANCELLED = "cancelled"
+
+    MOVES = {
+        Status.PENDING: {Status.APPROVED, Status.REJECTED, Status.EXPIRED, Status.CANCELLED, Status.CHANGES_REQUESTED},
+        Status.CHANGES_REQUESTED: {Status.PENDING, Status.REJECTED, Status.EXPIRED, Status.CANCELLED},
+    }
+
+    # What was asked. People and agents are kept by name, as they were called at the time.
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="items", db_index=False)
+    kind = models.CharField(max_length=10, choices=Kind)
+    title = models.CharField(max_length=300)
+    agent_slug = models.CharField("agent", max_length=100, blank=True)
+    started_by = models.CharField(max_length=254, blank=True)  # an email, or agent:SLUG
+    on_behalf_of = models.CharField(max_length=254, blank=True)
+    run_id = models.UUIDField(null=True)  # opaque here: whoever made the item carries its approval out
+    action_id = models.CharField("action", max_length=200, blank=True)
+    run_by = models.CharField(max_length=10, choices=Execution.RunBy, blank=True)
+    destination = models.TextField(blank=True)
+    external = models.BooleanField(default=False)
+    input = models.JSONField(default=dict)
+    original_input = models.JSONField(null=True)  # null until the input changes
+    context = models.JSONField(default=dict)  # whatever else the card shows; docs/architecture.md lists the keys
+    sensitive = models.JSONField(default=list)
+    salt = models.CharField(max_length=32, default=new_salt)
+    version = models.PositiveIntegerField(default=1)  # goes up whenever what is shown changes, voiding the votes
+    input_digest = models.CharField(max_length=64)
+    state = models.JSONField(null=True)  # the agent's own, handed back untouched
+    confidence = models.FloatField(null=True)
+    rationale = models.TextField(blank=True)
+    approval_required = models.BooleanField(default=False)
+    autonomy_level = models.PositiveSmallIntegerField(null=True)  # a mission's or workflow's, in place of the agent's
+    dedup_key = models.CharField(max_length=255, blank=True)
+    request_digest = models.CharField(max_length=64, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    # How it was judged.
+    workspace_sha = models.CharField(max_length=64)
+    judged_sha = models.CharField(max_length=64)  # the configuration it was last judged under
+    verdict = models.CharField(max_length=10, default="review")
+    verdict_reason = models.TextField(blank=True)
+    requirements = models.JSONField(default=list)
+    open_to_all = models.BooleanField(default=False)
+    problems = models.JSONField(default=dict)  # by field; it cannot be approved until an edit mends them
+    flags = models.JSONField(default=list)
+    notify = models.JSONField(default=list)
+    expires_at = models.DateTimeField(null=True)
+    on_expire = models.CharField(max_length=10, default="expire")
+    escalate_at = models.DateTimeField(null=True)
+
+    # How it stands.
+    status = models.CharField(max_length=20, choices=Status, default=Status.PENDING)
+    assigned_to = models.ForeignKey(Member, models.PROTECT, null=True, related_name="assigned_items")
+    snoozed_until = models.DateTimeField(null=True)
+    decided_at = models.DateTimeField(null=True)
+    decided_by = models.CharField(max_length=254, blank=True)
+    decided_by_type = models.CharField(max_length=10, blank=True)
+    decided_via = models.CharField(max_length=20, blank=True)
+    decision_reason = models.TextField(blank=True)
+    decision_data = models.JSONField(null=True)
+    override = models.BooleanField(default=False)
+    covered_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="covers")
+    reply = models.TextField(blank=True)  # the agent's last word on a request
+    execution = models.OneToOneField(Execution, models.PROTECT, null=True, related_name="review")
+
+    objects = ItemQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["workspace", "status", "-id"], name="items_by_status"),
+            models.Index(fields=["expires_at"], condition=Q(status__in=OPEN), name="items_by_deadline"),
+            models.Index(fields=["escalate_at"], condition=Q(escalate_at__isnull=False), name="items_by_escalation"),
+            models.Index(
+                fields=["workspace", "agent_slug", "request_digest"], condition=Q(status__in=OPEN), name="open_items"
+            ),
+            models.Index(fields=["run_id"], condition=Q(run_id__isnull=False), name="items_by_run"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["workspace", "agent_slug", "kind", "dedup_key"],
+                condition=~Q(dedup_key=""),
+                name="one_item_per_dedup_key",
+            ),
+            models.UniqueConstraint(
+                fields=["workspace", "agent_slug", "kind", "request_digest"],
+                condition=Q(status__in=OPEN, dedup_key="") & ~Q(request_digest=""),
+                name="one_open_item_per_equal_request",
+            ),
+            models.CheckConstraint(
+                condition=Q(status="pending", decided_at=None) | (~Q(status="pending") & Q(decided_at__isnull=False)),
+                name="an_answer_has_its_decision",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def url(self) -> str:
+        return absolute_url("inbox:item", self.pk)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def needs(self) -> list[Requirement]:
+        return [Requirement.model_validate(each) for each in self.requirements]
+
+    @property
+    def approvers(self) -> list[str]:
+        return named_in(self.needs)
+
+    @property
+    def requesters(self) -> set[str]:
+        """Whoever asked for it, started it, or is acted for."""
+        return {self.started_by, self.on_behalf_of, self.agent_slug and AGENT_PREFIX + self.agent_slug} - {""}
+
+    @property
+    def agent_slugs(self) -> list[str]:
+        """The acting agent, then the one that started its run if that is another."""
+        starter = self.started_by.removeprefix(AGENT_PREFIX) if self.started_by.startswith(AGENT_PREFIX) else ""
+        return [slug for slug in dict.fromkeys([self.agent_slug, starter]) if slug]
+
+    @property
+    def auto_approved(self) -> bool:
+        return self.status == self.Status.APPROVED and self.decided_by_type == "rule"
+
+    def masked(self, value: JSON) -> JSON:
+        """An input, context, result or note of this item, fit for a page, a notice or a log."""
+        return scrubbed(masked(value, self.sensitive), secrets_in(self.input, self.sensitive))
+
+    def shown(self) -> JSONObject:
+        """All that a decision binds to, with salted digests for sensitive values. `input_digest` is its hash."""
+        seal = partial(conceal, sensitive=self.sensitive, stand_in=partial(salted_digest, salt=self.salt))
+        return {
+            "kind": self.kind,
+            "actionId": self.action_id,
+            "input": seal(self.input),
+            "context": seal(self.context),
+            "agent": self.agent_slug,
+            "runBy": self.run_by,
+            "onBehalfOf": self.on_behalf_of,
+            "destination": self.destination,
+            "version": self.version,
+        }
+
+    def digest(self) -> str:
+        return jsondata.digest(self.shown())
+
+
+class ItemApprover(models.Model):
+    """A name in an item's requirements, kept here too so that a queue is an indexed query."""
+
+    item = models.ForeignKey(ReviewItem, models.CASCADE, related_name="approver_names", db_index=False)
+    name = models.CharField(max_length=254)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "name"], name="one_row_per_approver")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ItemVersion(models.Model):
+    """An input that an edit or a resubmission replaced."""
+
+    item = models.ForeignKey(ReviewItem, models.CASCADE, related_name="earlier_versions", db_index=False)
+    version = models.PositiveIntegerField()
+    input = models.JSONField()
+    replaced_by = models.CharField(max_length=254)
+    replaced_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["version"]
+        constraints = [models.UniqueConstraint(fields=["item", "version"], name="one_input_per_version")]
+
+    def __str__(self) -> str:
+        return f"Version {self.version}"

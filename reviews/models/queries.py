@@ -1,0 +1,77 @@
+"""Who sees which items, and the queues."""
+
+from typing import TYPE_CHECKING, Self
+
+from django.apps import apps
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from trust.actors import Actor
+from trust.errors import NotFound
+from trust.jsondata import MAX_NUMBER
+from trust.models import Member, Workspace
+
+if TYPE_CHECKING:
+    from reviews.models.items import ReviewItem
+
+OPEN = ("pending", "changes_requested")
+
+
+def _has(model: str, **filters: object) -> Q:
+    return Q(Exists(apps.get_model("reviews", model).objects.filter(item=OuterRef("pk"), **filters)))
+
+
+def _names(member: Member) -> Q:
+    return _has("ItemApprover", name__in=member.names.union(*(other.names for other in member.stands_in_for)))
+
+
+class ItemQuerySet(models.QuerySet["ReviewItem"]):
+    def lock(self, item_id: int, *, workspace: Workspace | None = None) -> "ReviewItem":
+        """The item under its row lock, with its workspace as it is now. Another workspace's does not exist."""
+        items = self.select_for_update(of=["self"], no_key=True).select_related("workspace")
+        return (items.filter(workspace=workspace) if workspace else items).find(item_id)
+
+    def find(self, item_id: int) -> "ReviewItem":
+        try:
+            return self.get(pk=min(item_id, MAX_NUMBER))
+        except self.model.DoesNotExist:
+            raise NotFound(f"There is no item {item_id}.") from None
+
+    def open(self) -> Self:
+        return self.filter(status__in=OPEN)
+
+    def visible_to(self, actor: Actor) -> Self:
+        items = self.filter(workspace=actor.workspace)
+        if actor.reads_everything:
+            return items
+        involved = Q(started_by=actor.handle)
+        if actor.agent:
+            return items.filter(involved | Q(agent_slug=actor.agent.slug) | _has("ItemApprover", name=actor.handle))
+        if actor.member is None:
+            return items.none()
+        voted = _has("Vote", voter=actor.handle) | _has("Vote", seat=actor.handle)
+        involved |= Q(assigned_to=actor.member) | Q(on_behalf_of=actor.handle) | voted
+        return items.filter(involved | Q(open_to_all=True) | _names(actor.member))
+
+    def queue_of(self, member: Member) -> Self:
+        """What names them or someone they stand in for, and what was assigned to them."""
+        return self.filter(Q(assigned_to=member) | _names(member), workspace=member.workspace_id)
+
+    def unassigned(self) -> Self:
+        return self.filter(open_to_all=True, assigned_to=None)
+
+    def snoozed(self) -> Self:
+        return self.filter(snoozed_until__gt=timezone.now())
+
+    def awake(self) -> Self:
+        return self.filter(Q(snoozed_until=None) | Q(snoozed_until__lte=timezone.now()))
+
+    def unattended(self) -> Self:
+        """External actions that no person approved."""
+        by_no_person = ("rule", "deadline", "agent")
+        items = self.filter(status="approved", external=True, decided_by_type__in=by_no_person)
+        return items.exclude(_has("Vote", member__isnull=False, action="approve", version=OuterRef("version")))
+
+    def in_trouble(self) -> Self:
+        return self.filter(execution__status__in=("failed", "unknown"), execution__resolved_by="")

@@ -1,0 +1,62 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from reviews.models.items import ReviewItem
+from trust.models import Audited, Member
+
+
+class Vote(Audited):
+    """One answer to one version of an item. It is void once the item has a later version."""
+
+    class Action(models.TextChoices):
+        APPROVE = "approve"
+        REJECT = "reject"
+        REQUEST_CHANGES = "request_changes"
+
+    item = models.ForeignKey(ReviewItem, models.PROTECT, related_name="votes")
+    version = models.PositiveIntegerField()
+    action = models.CharField(max_length=20, choices=Action)
+    member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="votes")
+    voter = models.CharField(max_length=254)  # an email, agent:SLUG or "link"
+    seat = models.CharField(max_length=254)  # whose vote it is: the voter's own, or their delegator's
+    names = models.JSONField(default=list)  # the seat's email, groups and role at that moment
+    override = models.BooleanField(default=False)
+    via = models.CharField(max_length=20)
+    reason = models.TextField(blank=True)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["item", "version", "voter"], condition=Q(action="approve"), name="one_approval_per_voter"
+            ),
+            models.UniqueConstraint(
+                fields=["item", "version", "seat"], condition=Q(action="approve"), name="one_approval_per_seat"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.voter}: {self.action}"
+
+    @property
+    def signed_in(self) -> bool:
+        return self.via in ("inbox", "admin", "api")
+
+    @property
+    def on_behalf_of(self) -> str | None:
+        return self.seat if self.seat != self.voter else None
+
+
+class Comment(Audited):
+    item = models.ForeignKey(ReviewItem, models.PROTECT, related_name="comments")
+    author = models.CharField(max_length=254)
+    text = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Comment by {self.author}"

@@ -1,0 +1,206 @@
+"""`propose`: the one door by which an action is asked for, by an agent or by a run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+from uuid import UUID
+
+from django.db import transaction
+
+from connectors.actions import Call
+from connectors.catalogue import catalogue, find_action
+from connectors.failures import Failure
+from connectors.models import Execution
+from reviews.expiry import compose
+from reviews.judging import Judgement, call_of, judge
+from reviews.models import ReviewItem, Vote
+from reviews.opening import index_approvers, once, open_item, requirement_columns, store
+from reviews.requirements import all_met
+from reviews.settling import decision_columns, new_execution
+from trust import jsondata
+from trust.actors import Actor
+from trust.configuration import configuration_of
+from trust.errors import Invalid
+from trust.json_schema import REQUIRED
+from trust.jsondata import JSON, JSONObject
+from trust.models import Workspace
+from trust.specs import did_you_mean
+
+Status = ReviewItem.Status
+
+_DECISION = ("decided_at", "decided_by", "decided_by_type", "decided_via", "decision_reason", "override")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    workspace: Workspace
+    action_id: str
+    input: JSONObject
+    agent: str = ""
+    started_by: str = ""
+    on_behalf_of: str = ""
+    run_by: Literal["server", "caller"] | None = None
+    confidence: float | None = None
+    rationale: str = ""
+    approval_required: bool = False
+    expiry_hours: float | None = None
+    state: JSON = None
+    dedup_key: str = ""
+    # What the action would overwrite. See `with_before`.
+    before: JSON = None
+
+    # Only a run sets these.
+    kind: str = ReviewItem.Kind.ACTION
+    run_id: UUID | None = None
+    title: str = ""
+    autonomy_level: int | None = None
+    flags: Sequence[JSONObject] = ()
+    # An approved gate that showed exactly this action and input.
+    shown_by: ReviewItem | None = None
+
+    def digest(self) -> str:
+        sent = (self.action_id, self.input, self.on_behalf_of, self.run_by, self.confidence, self.rationale)
+        return jsondata.digest([*sent, self.approval_required, self.expiry_hours, self.state])
+
+
+def with_before(proposal: Proposal) -> Proposal:
+    """Read what the action would overwrite. It may use the network, so it comes before any lock is taken."""
+    return replace(proposal, before=read_before(_unsaved(proposal), input=proposal.input))
+
+
+def read_before(item: ReviewItem, *, input: JSONObject) -> JSON:
+    call: Call = call_of(item, input=input)
+    action = find_action(call.configuration, item.action_id)
+    if action.read_before is None or action.problems(call) or judge(item, input=input).denied:
+        return None
+    try:
+        return action.read_before(call)
+    except Failure:
+        return None  # the card says that the present values are not known
+
+
+def propose(proposal: Proposal) -> tuple[ReviewItem, bool]:
+    """Judge an action and store it as an item, whatever the verdict. Returns the item, and whether it is new."""
+    item = _unsaved(proposal)
+    if proposal.run_id:  # the run's own lock makes this happen once
+        with transaction.atomic(savepoint=False):
+            _judge_and_store(item, proposal)
+        return item, True
+    item.request_digest = proposal.digest()
+    return once(item, lambda: _judge_and_store(item, proposal))
+
+
+def _unsaved(proposal: Proposal) -> ReviewItem:
+    action = find_action(configuration_of(proposal.workspace), proposal.action_id)
+    input = action.completed(proposal.input)
+    return ReviewItem(
+        workspace=proposal.workspace,
+        kind=proposal.kind,
+        title=proposal.title or action.title(input),
+        agent_slug=proposal.agent,
+        started_by=proposal.started_by,
+        on_behalf_of=proposal.on_behalf_of,
+        run_id=proposal.run_id,
+        action_id=action.id,
+        run_by=Execution.RunBy.SERVER if action.run else Execution.RunBy.CALLER,
+        destination=action.destination,
+        external=action.external,
+        input=input,
+        context={"before": proposal.before} if action.read_before else {},
+        sensitive=list(action.sensitive),
+        state=proposal.state,
+        confidence=proposal.confidence,
+        rationale=proposal.rationale,
+        approval_required=proposal.approval_required,
+        autonomy_level=proposal.autonomy_level,
+        dedup_key=proposal.dedup_key,
+        flags=list(proposal.flags),
+    )
+
+
+def _judge_and_store(item: ReviewItem, proposal: Proposal) -> None:
+    _check_who_runs_it(item, proposal)
+    judgement = judge(item, input=item.input)
+    item.verdict, item.verdict_reason = judgement.verdict.outcome, judgement.verdict.reason
+    item.problems = judgement.action.problems(call_of(item, input=item.input))
+    if item.problems and not proposal.run_id:
+        raise invalid_input(item.problems, under="input")
+
+    if judgement.denied:
+        _store_settled(item, Status.REJECTED)
+    elif item.problems:  # a run has nobody to send a 400 to, so a person completes it
+        item.verdict, item.verdict_reason = "review", _incomplete(item.problems)
+        _store_pending(item, proposal, judgement)
+    elif proposal.shown_by and (votes := _covering_votes(proposal.shown_by, item, judgement)):
+        _store_covered(item, proposal.shown_by, votes, judgement)
+    elif judgement.verdict.outcome == "allow":
+        _store_settled(item, Status.APPROVED)
+    else:
+        _store_pending(item, proposal, judgement)
+
+
+def _check_who_runs_it(item: ReviewItem, proposal: Proposal) -> None:
+    known = catalogue(configuration_of(item.workspace))
+    if item.action_id not in known and proposal.run_by != "caller":
+        hint = did_you_mean(item.action_id, known) or "; to gate a tool of your own, send runBy: caller"
+        raise Invalid.fields({"actionId": f"{item.action_id} is not a declared action{hint}"})
+    if proposal.run_by not in (None, item.run_by):
+        raise Invalid.fields({"runBy": f"{item.action_id} is run by the {item.run_by}"})
+
+
+def invalid_input(problems: dict[str, str], *, under: str) -> Invalid:
+    return Invalid.fields({f"{under}.{path}".rstrip("."): problem for path, problem in problems.items()})
+
+
+def _incomplete(problems: dict[str, str]) -> str:
+    needs = (f"`{path}` is missing" if what == REQUIRED else f"`{path}` {what}" for path, what in problems.items())
+    return f"It cannot run as it is: {'; '.join(needs)}. Approve it with an edit that completes it."
+
+
+def _store_pending(item: ReviewItem, proposal: Proposal, judgement: Judgement) -> None:
+    verdict = judgement.verdict
+    deadline = compose(
+        verdict.policies,
+        caller=proposal.expiry_hours,
+        workspace=judgement.configuration.settings.expiry_hours,
+        may_approve=verdict.deadline_may_approve and not item.problems,
+    )
+    routes = [route for policy in verdict.policies for route in policy.notify]
+    open_item(item, requirements=judgement.requirements, deadline=deadline, notify=routes)
+
+
+def _store_settled(item: ReviewItem, status: str) -> None:
+    by = Actor.automatic(item.workspace, "rule")
+    _store_decided(item, {"status": status, **decision_columns(by=by, reason=item.verdict_reason)})
+
+
+def _covering_votes(gate: ReviewItem, item: ReviewItem, judgement: Judgement) -> list[Vote]:
+    """The gate's votes, if a person cast one and they meet this action's own requirements."""
+    votes = list(gate.votes.filter(version=gate.version, action=Vote.Action.APPROVE))
+    # An override's reason spoke to the gate's approvers, not to this action's.
+    ballots = [Vote(voter=vote.voter, seat=vote.seat, names=vote.names, via=vote.via) for vote in votes]
+    covered = (
+        any(vote.member_id for vote in votes)
+        and not judgement.action.built_in_trigger
+        and not judgement.verdict.needs_admin
+        and all_met(judgement.requirements, ballots, requesters=item.requesters)
+    )
+    return votes if covered else []
+
+
+def _store_covered(item: ReviewItem, gate: ReviewItem, votes: list[Vote], judgement: Judgement) -> None:
+    decision = {name: getattr(gate, name) for name in _DECISION}
+    needs = requirement_columns(item, judgement.requirements) | {"escalate_at": None}
+    _store_decided(item, {"status": Status.APPROVED, "covered_by": gate, **decision, **needs})
+    index_approvers(item)
+    for vote in votes:
+        vote.pk, vote.item, vote.version = None, item, item.version
+    Vote.objects.bulk_create(votes)  # no events: they were cast once, on the gate
+
+
+def _store_decided(item: ReviewItem, columns: JSONObject) -> None:
+    for name, value in columns.items():
+        setattr(item, name, value)
+    store(item)
+    if item.status == Status.APPROVED:
+        item.change(execution=new_execution(item))

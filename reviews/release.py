@@ -1,0 +1,202 @@
+"""Carrying an approval out: the server runs the action, or its agent claims it and reports. Once, either way."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models.signals import post_save
+from django.dispatch import receiver
+from django.utils import timezone
+
+from connectors import executions
+from connectors.catalogue import find_action
+from connectors.models import Execution
+from reviews.authority import approvals_of
+from reviews.deadlines import close_items_of
+from reviews.judging import call_of, judge
+from reviews.models import ReviewItem
+from reviews.requirements import added, all_met
+from trust import jsondata
+from trust.actors import Actor, acting_as
+from trust.configuration import configuration_of
+from trust.errors import Conflict, Forbidden
+from trust.jobs import SWEEP_BATCH, job
+from trust.jsondata import JSON
+from trust.models import Agent
+
+Status = Execution.Status
+SERVER = Execution.RunBy.SERVER
+
+PAUSED_RECHECK = timedelta(seconds=5)
+
+
+def _lock(item_id: int, actor: Actor | None = None) -> tuple[ReviewItem, Execution]:
+    item = ReviewItem.objects.lock(item_id, workspace=actor.workspace if actor else None)
+    if item.execution_id is None:
+        raise Conflict("NOT_APPROVED", f"There is nothing to run: this is {item.status}.", details={"status": item.status})
+    execution = item.execution = Execution.objects.select_for_update().get(pk=item.execution_id)
+    execution.workspace = item.workspace
+    return item, execution
+
+
+def _objection(item: ReviewItem) -> str:
+    """Why an approval no longer holds under a configuration that has changed since, if it does not."""
+    if item.judged_sha == item.workspace.sha:
+        return ""
+    judgement = judge(item, input=item.input)
+    action, verdict = judgement.action, judgement.verdict
+    if judgement.denied:
+        return verdict.reason
+    if action.destination != item.destination or bool(action.run) != (item.run_by == SERVER):
+        return f"Where {action.id} goes was changed after it was approved."
+    if not action.built_in_trigger and action.problems(call_of(item, input=item.input)):
+        return f"The input no longer fits {action.id}."
+    if item.decided_by_type == "deadline":
+        policies_agree = verdict.deadline_may_approve and all(each.on_expire == "approve" for each in verdict.policies)
+        holds = verdict.outcome == "allow" or policies_agree
+    elif item.decided_by_type == "rule":
+        holds = verdict.outcome == "allow"
+    else:
+        ballots = [vote for vote in approvals_of(item) if not vote.override]
+        holds = all_met(added(item.needs, judgement.requirements), ballots, requesters=item.requesters)
+    return "" if holds else f"The configuration changed after this was approved. {verdict.reason}"
+
+
+def _is_held(item: ReviewItem) -> bool:
+    return configuration_of(item.workspace).is_paused(*item.agent_slugs)
+
+
+def _due() -> Iterable[int]:
+    due = Execution.objects.filter(due_at__lte=timezone.now(), status__in=(Status.READY, Status.RUNNING))
+    return due.order_by("due_at").values_list("item_id", flat=True)[:SWEEP_BATCH]
+
+
+@job(due=_due, lane="calls")
+def release(item_id: int) -> None:
+    """Do whatever is due for an approved item: run it, or note that its lease or its approval has lapsed."""
+    with acting_as(None):
+        with transaction.atomic():
+            item, execution = _lock(item_id)
+            if not _start_if_due(item, execution):
+                return
+        configuration = configuration_of(item.workspace)
+        executions.perform(execution, action=find_action(configuration, item.action_id), configuration=configuration)
+
+
+def _start_if_due(item: ReviewItem, execution: Execution) -> bool:
+    now = timezone.now()
+    if execution.status not in (Status.READY, Status.RUNNING) or not execution.due_at or execution.due_at > now:
+        return False
+    if execution.status == Status.RUNNING:
+        executions.lapse(execution)
+    elif execution.run_by != SERVER:
+        executions.revoke(execution, "The approval lapsed: its agent did not claim it in time.")
+    elif objection := _objection(item):
+        executions.revoke(execution, objection)
+    elif _is_held(item):
+        execution.change(due_at=now + PAUSED_RECHECK)
+    else:
+        executions.start(execution, lease=timedelta(seconds=settings.COUNTERSIGN_LEASE_SECONDS))
+        return True
+    return False
+
+
+def claim(*, item_id: int, claim_key: str, actor: Actor) -> ReviewItem:
+    """Take the one right to run an approved action. The same key may ask again; no other can."""
+    with acting_as(actor), transaction.atomic():
+        item, execution = _lock_own(item_id, actor)
+        if execution.status == Status.READY:
+            if objection := _objection(item):
+                executions.revoke(execution, objection)
+            elif _is_held(item):
+                raise Conflict("PAUSED", "This agent or its workspace is paused, so approved work must wait.")
+            elif execution.due_at and execution.due_at <= timezone.now():
+                _start_if_due(item, execution)
+            else:
+                lease = timedelta(seconds=settings.COUNTERSIGN_CLAIM_LEASE_SECONDS)
+                executions.start(execution, lease=lease, claim_key=claim_key)
+    if execution.status == Status.REVOKED:
+        raise Conflict("NOT_APPROVED", f"The approval was taken back. {execution.error}", details=_outcome(execution))
+    _check_key(execution, claim_key)
+    return item
+
+
+def report(*, item_id: int, claim_key: str, status: str, result: JSON, error: str, actor: Actor) -> ReviewItem:
+    """The claimant's word on how it went. It settles an outcome that had become `unknown` for want of one."""
+    with acting_as(actor), transaction.atomic():
+        item, execution = _lock_own(item_id, actor)
+        if not execution.claim_digest:
+            raise Conflict("NOT_CLAIMED", "Claim this before reporting on it.", details=_outcome(execution))
+        _check_key(execution, claim_key)
+        if execution.status in (Status.RUNNING, Status.UNKNOWN):
+            executions.finish(execution, status, result=result, error=error)
+        elif execution.status != status:
+            raise Conflict("ALREADY_REPORTED", f"This is already {execution.status}.", details=_outcome(execution))
+    return item
+
+
+def _lock_own(item_id: int, actor: Actor) -> tuple[ReviewItem, Execution]:
+    agent = actor.require_agent("claim or report an action")
+    if ReviewItem.objects.visible_to(actor).only("agent_slug").find(item_id).agent_slug != agent.slug:
+        raise Forbidden("An agent can run only its own items.")
+    item, execution = _lock(item_id, actor)
+    if execution.run_by == SERVER:
+        raise Conflict("ALREADY_CLAIMED", "The server runs this action itself.", details=_outcome(execution))
+    return item, execution
+
+
+def _check_key(execution: Execution, claim_key: str) -> None:
+    if execution.claim_digest != jsondata.digest(claim_key):
+        raise Conflict("ALREADY_CLAIMED", "Another attempt has claimed this.", details=_outcome(execution))
+
+
+def _outcome(execution: Execution) -> dict[str, Any]:
+    return {"status": execution.status, "result": execution.result, "error": execution.error or None}
+
+
+def revoke(*, item_id: int, reason: str = "", actor: Actor) -> ReviewItem:
+    """Take back an approval that has not started to run."""
+    ReviewItem.objects.visible_to(actor).find(item_id)
+    with acting_as(actor), transaction.atomic():
+        item, execution = _lock(item_id, actor)
+        if actor.agent is None or actor.handle not in item.requesters:
+            _require_say(item, actor, "take this approval back")
+        executions.revoke(execution, f"{actor.name} took the approval back. {reason}".strip())
+    return item
+
+
+def resolve(*, item_id: int, status: str, result: JSON = None, note: str = "", actor: Actor) -> ReviewItem:
+    """A person says what came of an `unknown` execution, or marks a failed one as dealt with."""
+    ReviewItem.objects.visible_to(actor).find(item_id)
+    with acting_as(actor), transaction.atomic():
+        item, execution = _lock(item_id, actor)
+        _require_say(item, actor, "settle this outcome")
+        if execution.status == Status.UNKNOWN:
+            error = "" if status == Status.DONE else note or execution.error
+            execution.move(status, result=result, error=error, resolved_by=actor.name, resolution=note)
+        elif execution.status == status == Status.FAILED and not execution.resolved_by:
+            execution.change(resolved_by=actor.name, resolution=note)
+        else:
+            raise Conflict("ALREADY_RESOLVED", f"Nothing is in doubt: this is {execution.status}.", details=_outcome(execution))
+    return item
+
+
+def _require_say(item: ReviewItem, actor: Actor, doing: str) -> None:
+    member = actor.require_voter(doing)
+    named = item.open_to_all or member.names.intersection(item.approvers)
+    if not (member.is_admin or named or item.votes.filter(member=member).exists()):
+        raise Forbidden(f"Only one of its approvers, or an admin, can {doing}.")
+
+
+@receiver(post_save, sender=Execution)
+def wake_when_ready(instance: Execution, created: bool, **kwargs: Any) -> None:
+    if instance.status == Status.READY and instance.run_by == SERVER and (created or instance.has_changed("status")):
+        release.wake(instance.item_id)
+
+
+@receiver(post_save, sender=Agent)
+def wake_when_agent_ends(instance: Agent, **kwargs: Any) -> None:
+    if instance.ended:
+        close_items_of.wake(instance.pk)

@@ -1,0 +1,123 @@
+"""Changing what an open item shows: by an edit, a resubmission or new configuration. It only ever gets stricter."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils import timezone
+
+from connectors.actions import one_line
+from reviews.expiry import compose
+from reviews.judging import Judgement, call_of, judge
+from reviews.models import ItemVersion, ReviewItem
+from reviews.opening import index_approvers, requirement_columns
+from reviews.proposals import invalid_input
+from reviews.requirements import added
+from reviews.settling import settle
+from trust import jsondata
+from trust.actors import Actor, acting_as
+from trust.configuration import configuration_of
+from trust.errors import Forbidden, Invalid
+from trust.jsondata import JSON, JSONObject
+
+# By kind, for items with no action: checks a new input, and returns the columns that follow from it.
+REVISERS: dict[str, Callable[[ReviewItem, JSONObject], dict[str, Any]]] = {}
+
+
+@dataclass(frozen=True)
+class Revision:
+    """Checked, and not yet saved."""
+
+    columns: dict[str, Any]
+
+    @property
+    def adds_requirements(self) -> bool:
+        return "requirements" in self.columns
+
+
+def plan_revision(item: ReviewItem, *, input: JSONObject, field: str, before: JSON = None) -> Revision:
+    """Validate and judge a new input. `field` is what the caller named it, for error messages."""
+    if len(jsondata.canonical(input)) > jsondata.MAX_BYTES:
+        raise Invalid.fields({field: "makes the input larger than 1 MB"})
+    if not item.action_id:
+        if item.kind not in REVISERS:
+            raise Invalid.fields({field: f"this {item.kind} item has nothing to edit"})
+        return Revision({"input": input, **REVISERS[item.kind](item, input)})
+
+    input = judge(item, input=input).action.completed(input)
+    judgement = judge(item, input=input)
+    if problems := judgement.action.problems(call_of(item, input=input)):
+        raise invalid_input(problems, under=field)
+    if judgement.denied:
+        raise Forbidden(f"This change is not allowed. {judgement.verdict.reason}")
+    columns = {"input": input, "problems": {}, **_stricter(item, judgement)}
+    if item.kind == ReviewItem.Kind.ACTION:
+        columns["title"] = one_line(judgement.action.title(input))
+    if judgement.action.read_before:
+        columns["context"] = item.context | {"before": before}
+    return Revision(columns)
+
+
+def revise(item: ReviewItem, revision: Revision, *, by: Actor, **more: Any) -> None:
+    """Save the new version. The votes on earlier ones no longer count."""
+    ItemVersion.objects.create(item=item, version=item.version, input=item.input, replaced_by=by.handle)
+    original = item.input if item.original_input is None else item.original_input
+    _save(item, {**revision.columns, "original_input": original, **more}, new_version=True)
+
+
+def judge_again(item: ReviewItem) -> None:
+    """Bring an open item up to date with a configuration that changed while it waited."""
+    if item.judged_sha == item.workspace.sha:
+        return
+    agents = configuration_of(item.workspace).agents
+    if ended := next((slug for slug in item.agent_slugs if slug in agents and agents[slug].ended), None):
+        reason = f"The agent {ended} is no longer active."
+        settle(item, ReviewItem.Status.CANCELLED, by=Actor.automatic(item.workspace, "rule"), reason=reason)
+    elif item.action_id:
+        _judge_action_again(item)
+
+
+def _judge_action_again(item: ReviewItem) -> None:
+    judgement, rule = judge(item, input=item.input), Actor.automatic(item.workspace, "rule")
+    action = judgement.action
+    if judgement.denied:
+        settle(item, ReviewItem.Status.REJECTED, by=rule, reason=judgement.verdict.reason)
+    elif bool(action.run) != (item.run_by == "server"):
+        reason = f"Who runs {action.id} was changed while this waited. Propose it again."
+        settle(item, ReviewItem.Status.CANCELLED, by=rule, reason=reason)
+    else:
+        columns = _stricter(item, judgement) | {"problems": action.problems(call_of(item, input=item.input))}
+        with acting_as(rule):
+            _save(item, columns, new_version=action.destination != item.destination)
+
+
+def _stricter(item: ReviewItem, judgement: Judgement) -> dict[str, Any]:
+    verdict = judgement.verdict
+    columns: dict[str, Any] = {"judged_sha": judgement.configuration.sha, "destination": judgement.action.destination}
+    workspace_hours = judgement.configuration.settings.expiry_hours
+    deadline = compose(verdict.policies, caller=None, workspace=workspace_hours, may_approve=verdict.deadline_may_approve)
+    if new := added(item.needs, judgement.requirements):
+        columns |= requirement_columns(item, [*item.needs, *new]) | {"verdict_reason": verdict.reason}
+        columns["notify"] = list(dict.fromkeys([*item.notify, *(way for each in verdict.policies for way in each.notify)]))
+        # From now, since its new approvers have not had any of the time so far.
+        due = deadline.after(timezone.now()) if any(each.expiry_hours for each in verdict.policies) else None
+        if due and (item.expires_at is None or due < item.expires_at):
+            columns["expires_at"] = due
+    own_deadline = deadline.after(item.created_at)
+    too_soon = own_deadline is None or item.expires_at is None or item.expires_at < own_deadline
+    if deadline.outcome == "reject":
+        columns["on_expire"] = "reject"
+    elif item.on_expire == "approve" and (new or too_soon or deadline.outcome != "approve"):
+        columns["on_expire"] = "expire"
+    return columns
+
+
+def _save(item: ReviewItem, columns: dict[str, Any], *, new_version: bool) -> None:
+    for name, value in columns.items():
+        setattr(item, name, value)
+    if new_version:
+        item.version += 1
+        columns |= {"version": item.version, "input_digest": item.digest()}
+    item.change(**columns)
+    if "requirements" in columns:
+        index_approvers(item)

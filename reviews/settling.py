@@ -1,0 +1,53 @@
+"""Recording how an item ended. The caller holds its lock."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from connectors.catalogue import find_action
+from connectors.models import Execution
+from reviews.models import ReviewItem
+from trust.actors import Actor, acting_as
+from trust.configuration import configuration_of
+from trust.jsondata import JSON
+
+
+def decision_columns(*, by: Actor, reason: str, data: JSON = None, override: bool = False) -> dict[str, Any]:
+    return {
+        "decided_at": timezone.now(),
+        "decided_by": by.name,
+        "decided_by_type": by.type,
+        "decided_via": by.via,
+        "decision_reason": reason,
+        "decision_data": data,
+        "override": override,
+    }
+
+
+def settle(item: ReviewItem, status: str, *, by: Actor, reason: str, data: JSON = None, override: bool = False) -> None:
+    columns = decision_columns(by=by, reason=reason, data=data, override=override)
+    if status != ReviewItem.Status.CHANGES_REQUESTED:
+        columns["escalate_at"] = None
+    if status == ReviewItem.Status.APPROVED and item.action_id:
+        columns["execution"] = new_execution(item)
+    with acting_as(by):
+        item.move(status, **columns)
+
+
+def new_execution(item: ReviewItem) -> Execution:
+    configuration = configuration_of(item.workspace)
+    unclaimed_for = timedelta(hours=configuration.settings.claim_hours if item.run_by == Execution.RunBy.CALLER else 0)
+    return Execution.objects.create(
+        workspace=item.workspace,
+        item_id=item.pk,
+        action_id=item.action_id,
+        input=item.input,
+        before=item.context.get("before"),
+        sensitive=item.sensitive,
+        agent_slug=item.agent_slug,
+        on_behalf_of=item.on_behalf_of,
+        run_by=item.run_by,
+        repeatable=find_action(configuration, item.action_id).repeatable,
+        due_at=timezone.now() + unclaimed_for,
+    )

@@ -1,0 +1,68 @@
+"""The read-only SQL views `approvals` and `agents`.
+
+They are dropped before migrations and made again after, because a view would block a change to a column it reads.
+"""
+
+from typing import Any
+
+from django.db import connections
+from django.db.migrations.executor import MigrationExecutor
+
+VIEWS = {
+    "agents": """
+        SELECT agent.id, workspace.slug AS company_id, agent.slug,
+               COALESCE(NULLIF(agent.name, ''), agent.slug) AS name,
+               CASE WHEN agent.terminated OR agent.archived THEN 'terminated'
+                    WHEN agent.paused THEN 'paused' ELSE 'active' END AS status,
+               agent.monthly_budget_usd
+        FROM trust_agent agent
+        JOIN trust_workspace workspace ON workspace.id = agent.workspace_id
+    """,
+    "approvals": """
+        SELECT item.id, workspace.slug AS company_id,
+               COALESCE(NULLIF(item.action_id, ''), item.kind) AS "trigger",
+               CASE item.status WHEN 'changes_requested' THEN 'pending' WHEN 'cancelled' THEN 'rejected'
+                    ELSE item.status END AS status,
+               requester.id AS requesting_agent_id,
+               (SELECT MIN(reviewer.id) FROM trust_agent reviewer
+                WHERE reviewer.workspace_id = item.workspace_id AND CASE
+                    WHEN item.decided_by_type = 'agent' THEN reviewer.slug = item.decided_by
+                    ELSE EXISTS (SELECT 1 FROM reviews_itemapprover named
+                                 WHERE named.item_id = item.id AND named.name = 'agent:' || reviewer.slug) END
+               ) AS reviewer_agent_id,
+               CASE WHEN item.decided_by_type = 'user' THEN item.decided_by
+                    ELSE (SELECT MIN(named.name) FROM reviews_itemapprover named
+                          WHERE named.item_id = item.id AND named.name LIKE '%@%') END AS human_reviewer_email,
+               (SELECT {shown_input} FROM trust_auditevent event
+                WHERE event.item_id = item.id AND {shown_input} IS NOT NULL ORDER BY event.id DESC LIMIT 1) AS details,
+               NULLIF(item.decision_reason, '') AS decision_note,
+               item.created_at, item.expires_at,
+               CASE WHEN item.status <> 'changes_requested' THEN item.decided_at END AS decided_at
+        FROM reviews_reviewitem item
+        JOIN trust_workspace workspace ON workspace.id = item.workspace_id
+        LEFT JOIN trust_agent requester ON requester.workspace_id = item.workspace_id AND requester.slug = item.agent_slug
+    """,
+}
+# From the audit stream, where sensitive values are digests: whoever may read the view learns no secret.
+SHOWN_INPUT = {
+    "sqlite": "json_extract(event.body, '$.data.shown.input')",
+    "postgresql": "(event.body::jsonb #> '{data,shown,input}')",
+}
+
+
+def drop_views(*, using: str, plan: list[Any] | None = None, **kwargs: Any) -> None:
+    if plan:
+        with connections[using].cursor() as cursor:
+            for name in VIEWS:
+                cursor.execute(f"DROP VIEW IF EXISTS {name}")
+
+
+def create_views(*, using: str, **kwargs: Any) -> None:
+    connection = connections[using]
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        return  # part of the way there, so the columns may not be
+    create = "CREATE VIEW IF NOT EXISTS" if connection.vendor == "sqlite" else "CREATE OR REPLACE VIEW"
+    with connection.cursor() as cursor:
+        for name, query in VIEWS.items():
+            cursor.execute(f"{create} {name} AS {query.replace('{shown_input}', SHOWN_INPUT[connection.vendor])}")
