@@ -3,7 +3,7 @@ from importlib import import_module
 from django.apps import AppConfig
 
 # Importing each of these registers its events, actions or sources.
-MODULES = ["events", "email.actions", "gmail.actions", "governance.actions", "http.sources"]
+MODULES = ["events", "email.actions", "gmail.actions", "governance.actions", "http.sources", "slack.actions"]
 
 
 class ConnectorsConfig(AppConfig):

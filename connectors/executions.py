@@ -84,7 +84,9 @@ def fail(execution: Execution, failure: Failure) -> None:
         asked = failure.after if isinstance(failure, TryAgain) else None
         wait = min(max(asked or 0, 2 * 3 ** (execution.attempts - 1)), MAX_RETRY_SECONDS)
         due_at = timezone.now() + timedelta(seconds=wait)
-        execution.move(Status.READY, due_at=due_at, may_have_run=may_have_run, error=_safe_error(execution, str(failure)))
+        execution.move(
+            Status.READY, due_at=due_at, may_have_run=may_have_run, error=_safe_error(execution, str(failure))
+        )
     else:
         finish(execution, Status.UNKNOWN if may_have_run else Status.FAILED, error=str(failure))
 

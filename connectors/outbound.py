@@ -13,6 +13,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from connectors.failures import Failed, OutcomeUnknown, TryAgain
+from trust.jobs import free_connection
 
 MAX_RESPONSE_BYTES = 5 * 1024 * 1024
 CONNECT_SECONDS = 5
@@ -51,6 +52,7 @@ class GuardedTransport(httpx2.BaseTransport):
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         host = request.url.raw_host.decode()
+        free_connection()
         for address in checked_addresses(request.url):
             pinned = httpx2.Request(
                 request.method,
@@ -66,7 +68,9 @@ class GuardedTransport(httpx2.BaseTransport):
             except httpx2.LocalProtocolError:  # its message would quote the header, which may be a credential
                 raise Failed(f"The request to {host} has a header that cannot be sent.") from None
             except httpx2.RequestError as error:
-                raise OutcomeUnknown(f"The request went to {host}, but no answer came ({type(error).__name__}).") from None
+                raise OutcomeUnknown(
+                    f"The request went to {host}, but no answer came ({type(error).__name__})."
+                ) from None
         raise TryAgain(f"Could not connect to {host}.")
 
 
@@ -101,6 +105,8 @@ def retry_after(response: httpx2.Response) -> float | None:
     """Seconds, from either form of the header."""
     header = response.headers.get("Retry-After", "")
     try:
-        return float(int(header)) if header.isdigit() else (parsedate_to_datetime(header) - timezone.now()).total_seconds()
+        return (
+            float(int(header)) if header.isdigit() else (parsedate_to_datetime(header) - timezone.now()).total_seconds()
+        )
     except (TypeError, ValueError, OverflowError):
         return None

@@ -60,7 +60,7 @@ class Synced:
     cursor: JSON = None
 
     def keep_cursor(self) -> None:
-        if self.cursor is not None:
+        if self.source_id and self.cursor is not None:
             Source.objects.filter(pk=self.source_id).update(cursor=self.cursor)
 
 

@@ -54,6 +54,7 @@ class DeclaredAction(Spec):
 
 class ConnectorOptions(Spec):
     secret: SecretName = ""
+    signing_secret: SecretName = ""  # Slack signs its requests with this
     transport: Literal["api", "smtp"] = "api"
     base_url: Address | None = None
 

@@ -6,7 +6,7 @@ from django.db.models.signals import post_migrate, pre_migrate
 from reviews.sql_views import create_views, drop_views
 
 # Importing each of these registers its receivers or jobs.
-MODULES = ["events", "deadlines", "release", "waking"]
+MODULES = ["events", "deadlines", "release", "waking", "earned.receivers"]
 
 
 class ReviewsConfig(AppConfig):

@@ -85,5 +85,6 @@ def can_be_met(item: ReviewItem, *, voters: Sequence[Member], agents: Sequence[s
     candidates = [member.names for member in voters if member.email not in barred | voted]
     candidates += [frozenset([handle]) for handle in agents if handle not in item.requesters | voted]
     return all(
-        each.missing(approvals, requesters=item.requesters) <= sum(map(each.accepts, candidates)) for each in requirements
+        each.missing(approvals, requesters=item.requesters) <= sum(map(each.accepts, candidates))
+        for each in requirements
     )

@@ -64,7 +64,9 @@ def _answer(item: ReviewItem, answer: Answer, actor: Actor, *, before: JSON) -> 
     if edited is not None:
         revision = plan_revision(item, input=edited, field="editedInput", before=before)
         revise(item, revision, by=actor)
-        if revision.adds_requirements and all_met(item.needs, [_vote(item, answer, actor, seat)], requesters=item.requesters):
+        if revision.adds_requirements and all_met(
+            item.needs, [_vote(item, answer, actor, seat)], requesters=item.requesters
+        ):
             return  # they have not seen the new requirements, so they must approve again
     elif approving and item.problems:
         raise invalid_input(item.problems, under="editedInput")
@@ -75,7 +77,9 @@ def _answer(item: ReviewItem, answer: Answer, actor: Actor, *, before: JSON) -> 
     if approving and not all_met(item.needs, votes, requesters=item.requesters):
         return
     status = {"approve": Status.APPROVED, "reject": Status.REJECTED}.get(answer.action, Status.CHANGES_REQUESTED)
-    settle(item, status, by=actor, reason=answer.reason, data=answer.data, override=any(each.override for each in votes))
+    settle(
+        item, status, by=actor, reason=answer.reason, data=answer.data, override=any(each.override for each in votes)
+    )
 
 
 def _check(item: ReviewItem, answer: Answer, seat: Seat) -> None:
@@ -84,7 +88,9 @@ def _check(item: ReviewItem, answer: Answer, seat: Seat) -> None:
         message = "This has changed since you saw it. Read it again, and answer with its current inputDigest."
         raise Conflict("STALE_INPUT", message)
     if seat.override and not answer.reason.strip():
-        raise Invalid.fields({"reason": "is required, because you are not one of its approvers and this is an override"})
+        raise Invalid.fields(
+            {"reason": "is required, because you are not one of its approvers and this is an override"}
+        )
     if answer.edited_input and not approving:
         raise Invalid.fields({"editedInput": "goes only with an approval"})
     if answer.action == Vote.Action.REQUEST_CHANGES:
@@ -98,7 +104,9 @@ def _edited(item: ReviewItem, answer: Answer) -> JSONObject | None:
     """The input with the edit, or `None` if that changes nothing."""
     if not answer.edited_input:
         return None
-    edited = unmasked(merge_patch(item.input, answer.edited_input), item.input)
+    # At a gate, `body` is replaced whole, even when it is an object.
+    edited = merge_patch(item.input, answer.edited_input) if item.action_id else item.input | answer.edited_input
+    edited = unmasked(edited, item.input)
     return None if canonical(edited) == canonical(item.input) else edited
 
 
@@ -138,4 +146,6 @@ def already_decided(item: ReviewItem) -> Conflict:
         verb = "sent back" if item.status == Status.CHANGES_REQUESTED else item.status
         message = f"This was already {verb} by {item.decided_by}."
     winner = {"by": item.decided_by, "byType": item.decided_by_type, "via": item.decided_via}
-    return Conflict("ALREADY_DECIDED", message, details={"status": item.status, "at": timestamp(item.decided_at), **winner})
+    return Conflict(
+        "ALREADY_DECIDED", message, details={"status": item.status, "at": timestamp(item.decided_at), **winner}
+    )

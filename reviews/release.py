@@ -35,7 +35,9 @@ PAUSED_RECHECK = timedelta(seconds=5)
 def _lock(item_id: int, actor: Actor | None = None) -> tuple[ReviewItem, Execution]:
     item = ReviewItem.objects.lock(item_id, workspace=actor.workspace if actor else None)
     if item.execution_id is None:
-        raise Conflict("NOT_APPROVED", f"There is nothing to run: this is {item.status}.", details={"status": item.status})
+        raise Conflict(
+            "NOT_APPROVED", f"There is nothing to run: this is {item.status}.", details={"status": item.status}
+        )
     execution = item.execution = Execution.objects.select_for_update().get(pk=item.execution_id)
     execution.workspace = item.workspace
     return item, execution
@@ -179,7 +181,9 @@ def resolve(*, item_id: int, status: str, result: JSON = None, note: str = "", a
         elif execution.status == status == Status.FAILED and not execution.resolved_by:
             execution.change(resolved_by=actor.name, resolution=note)
         else:
-            raise Conflict("ALREADY_RESOLVED", f"Nothing is in doubt: this is {execution.status}.", details=_outcome(execution))
+            raise Conflict(
+                "ALREADY_RESOLVED", f"Nothing is in doubt: this is {execution.status}.", details=_outcome(execution)
+            )
     return item
 
 

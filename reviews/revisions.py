@@ -95,10 +95,14 @@ def _stricter(item: ReviewItem, judgement: Judgement) -> dict[str, Any]:
     verdict = judgement.verdict
     columns: dict[str, Any] = {"judged_sha": judgement.configuration.sha, "destination": judgement.action.destination}
     workspace_hours = judgement.configuration.settings.expiry_hours
-    deadline = compose(verdict.policies, caller=None, workspace=workspace_hours, may_approve=verdict.deadline_may_approve)
+    deadline = compose(
+        verdict.policies, caller=None, workspace=workspace_hours, may_approve=verdict.deadline_may_approve
+    )
     if new := added(item.needs, judgement.requirements):
         columns |= requirement_columns(item, [*item.needs, *new]) | {"verdict_reason": verdict.reason}
-        columns["notify"] = list(dict.fromkeys([*item.notify, *(way for each in verdict.policies for way in each.notify)]))
+        columns["notify"] = list(
+            dict.fromkeys([*item.notify, *(way for each in verdict.policies for way in each.notify)])
+        )
         # From now, since its new approvers have not had any of the time so far.
         due = deadline.after(timezone.now()) if any(each.expiry_hours for each in verdict.policies) else None
         if due and (item.expires_at is None or due < item.expires_at):

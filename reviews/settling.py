@@ -41,6 +41,7 @@ def new_execution(item: ReviewItem) -> Execution:
     return Execution.objects.create(
         workspace=item.workspace,
         item_id=item.pk,
+        run_id=item.run_id,
         action_id=item.action_id,
         input=item.input,
         before=item.context.get("before"),

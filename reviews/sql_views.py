@@ -40,7 +40,8 @@ VIEWS = {
                CASE WHEN item.status <> 'changes_requested' THEN item.decided_at END AS decided_at
         FROM reviews_reviewitem item
         JOIN trust_workspace workspace ON workspace.id = item.workspace_id
-        LEFT JOIN trust_agent requester ON requester.workspace_id = item.workspace_id AND requester.slug = item.agent_slug
+        LEFT JOIN trust_agent requester
+            ON requester.workspace_id = item.workspace_id AND requester.slug = item.agent_slug
     """,
 }
 # From the audit stream, where sensitive values are digests: whoever may read the view learns no secret.

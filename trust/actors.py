@@ -27,7 +27,9 @@ class Actor:
     def of(cls, who: Member | Agent, *, via: str, signed_in_with: str = "") -> Self:
         workspace = who.workspace
         if isinstance(who, Member):
-            return cls(workspace=workspace, type="user", name=who.email, via=via, signed_in_with=signed_in_with, member=who)
+            return cls(
+                workspace=workspace, type="user", name=who.email, via=via, signed_in_with=signed_in_with, member=who
+            )
         return cls(workspace=workspace, type="agent", name=who.slug, via=via, signed_in_with=signed_in_with, agent=who)
 
     @classmethod

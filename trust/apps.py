@@ -11,5 +11,6 @@ class TrustConfig(AppConfig):
     verbose_name = "People, agents and rules"
 
     def ready(self) -> None:
-        import_module("trust.events")
+        for module in ("events", "api.schemes"):
+            import_module(f"trust.{module}")
         post_migrate.connect(protect_events, sender=self)

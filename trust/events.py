@@ -28,7 +28,9 @@ def configuration_saved(instance: Any, created: bool, raw: bool, **kwargs: Any) 
     if created and isinstance(instance, Workspace):
         AuditHead.objects.create(workspace=instance)
     values = instance.configuration()
-    changes = {name: {"from": instance.previous(name), "to": values[name]} for name in values if instance.has_changed(name)}
+    changes = {
+        name: {"from": instance.previous(name), "to": values[name]} for name in values if instance.has_changed(name)
+    }
     if created:
         _record_configuration(CONFIG_CREATED, instance, {"values": values})
     elif changes:

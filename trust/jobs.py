@@ -1,10 +1,12 @@
 """Background work. The database is the truth: a wake-up only hastens what the sweep would find anyway."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from django.db import transaction
+from django.db import close_old_connections, connection, transaction
 
 Key = int | str
 # Calls to other systems get threads of their own, so a slow one cannot hold up a deadline.
@@ -31,6 +33,7 @@ class Job:
 
 JOBS: dict[str, Job] = {}
 _dispatcher: Callable[[Job, Key], None] | None = None
+_held: ContextVar[list[tuple[Job, Key]] | None] = ContextVar("held_wake_ups", default=None)
 
 
 def job(
@@ -51,5 +54,26 @@ def dispatch_with(dispatcher: Callable[[Job, Key], None] | None) -> None:
 
 
 def _dispatch(job: Job, key: Key) -> None:
-    if _dispatcher:
+    if (held := _held.get()) is not None:
+        held.append((job, key))
+    elif _dispatcher:
         _dispatcher(job, key)
+
+
+@contextmanager
+def wake_ups_held() -> Iterator[None]:
+    """For a request that does the work itself, and would otherwise race its own wake-ups for it."""
+    held: list[tuple[Job, Key]] = []
+    token = _held.set(held)
+    try:
+        yield
+    finally:
+        _held.reset(token)
+        for job, key in dict.fromkeys(held):
+            _dispatch(job, key)
+
+
+def free_connection() -> None:
+    """Hand the database connection back to the pool before a call that may be slow."""
+    if not connection.in_atomic_block:
+        close_old_connections()

@@ -75,9 +75,15 @@ def _describe(error: ValidationError) -> dict[str, str]:
     if keyword == "required":
         return {dotted([*path, name]): REQUIRED for name in wanted if name not in found}
     if keyword == "additionalProperties" and "patternProperties" not in schema:
-        return {dotted([*path, name]): "is not a known field" for name in found if name not in schema.get("properties", {})}
+        return {
+            dotted([*path, name]): "is not a known field" for name in found if name not in schema.get("properties", {})
+        }
     if keyword == "type":
         return {dotted(path): f"must be of type {' or '.join(wanted) if isinstance(wanted, list) else wanted}"}
     if keyword == "enum":
         return {dotted(path): f"must be one of {', '.join(map(str, wanted))}"}
-    return {dotted(path): f"must satisfy `{keyword}`" if isinstance(wanted, dict | list) else f"must satisfy `{keyword}: {wanted}`"}
+    return {
+        dotted(path): f"must satisfy `{keyword}`"
+        if isinstance(wanted, dict | list)
+        else f"must satisfy `{keyword}: {wanted}`"
+    }

@@ -48,7 +48,9 @@ def reach_verdict(facts: Facts) -> Verdict:
         if not agent.may_propose(facts.action_id):
             return Verdict(outcome="deny", reason=f"{facts.action_id} is not among the actions of {agent.slug}.")
 
-    answers = [(policy, policy.condition.evaluate(facts.input) if policy.condition else True) for policy in facts.policies]
+    answers = [
+        (policy, policy.condition.evaluate(facts.input) if policy.condition else True) for policy in facts.policies
+    ]
     matched = [policy for policy, answer in answers if answer]
     unsure = [policy for policy, answer in answers if answer is None]
     reviewing = [policy for policy in matched + unsure if policy.effect == "review"]

@@ -15,10 +15,10 @@ class OutboxBackend(BaseEmailBackend):
         folder.mkdir(exist_ok=True)
         for message in email_messages:
             draft = folder / f"{timezone.now():%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:8]}.part"
-            draft.write_bytes(message.message().as_bytes(linesep="\r\n"))
+            draft.write_bytes(message.message().as_bytes())
             draft.rename(draft.with_suffix(".eml"))  # so that nobody reads half a mail
         return len(email_messages)
 
 
 def mail_goes_to_outbox() -> bool:
-    return settings.EMAIL_BACKEND == f"{__name__}.{OutboxBackend.__name__}"
+    return f"{__name__}.{OutboxBackend.__name__}" == settings.EMAIL_BACKEND

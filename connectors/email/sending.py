@@ -4,10 +4,12 @@ from contextlib import suppress
 from django.core.mail import EmailMessage, get_connection
 
 from connectors.failures import Failed, OutcomeUnknown, TryAgain
+from trust.jobs import free_connection
 
 
 def send_mail(message: EmailMessage) -> None:
     """Send through EMAIL_URL, raising a `Failure` that says whether the mail can have left."""
+    free_connection()
     connection = get_connection()
     try:
         connection.open()

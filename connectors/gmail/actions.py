@@ -6,7 +6,9 @@ from connectors.failures import Failed
 from trust.configuration import Configuration
 from trust.jsondata import JSON
 
-SCHEMA = MAIL_SCHEMA | {"properties": MAIL_SCHEMA["properties"] | {"draft": {"title": "Save as a draft", "type": "boolean"}}}
+SCHEMA = MAIL_SCHEMA | {
+    "properties": MAIL_SCHEMA["properties"] | {"draft": {"title": "Save as a draft", "type": "boolean"}}
+}
 
 
 def _send(call: Call) -> JSON:

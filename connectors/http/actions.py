@@ -24,7 +24,9 @@ def http_action(action: Action, target: HttpTarget, configuration: Configuration
 def _call(target: HttpTarget, call: Call) -> JSON:
     token = secret(target.secret) if target.secret else ""
     headers = {"Idempotency-Key": call.idempotency_key} | ({"Authorization": f"Bearer {token}"} if token else {})
-    response = outbound.send(target.method, target.url, json=call.input, headers=headers, timeout=target.timeout_seconds)
+    response = outbound.send(
+        target.method, target.url, json=call.input, headers=headers, timeout=target.timeout_seconds
+    )
     body = scrubbed(_body(response), [token] if token else [])  # a receiver may echo our header
     if response.is_success:
         return body

@@ -33,6 +33,7 @@ class Execution(StateMachine):
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="executions", db_index=False)
     item_id = models.BigIntegerField(unique=True)  # one item, at most one execution
+    run_id = models.UUIDField(null=True)  # opaque here, like the item's
     action_id = models.CharField(max_length=200)
     input = models.JSONField()
     before = models.JSONField(null=True)  # what the target held when the approver looked

@@ -43,7 +43,9 @@ class Assign(BodyNamesItem):
     def post(self, request: Request) -> HttpResponse:
         """Put an item in a person's queue, or with null take it out. It gives no right to vote."""
         body = self.body(bodies.AssignBody)
-        return self.ok(handling.assign(item_id=self.item(body.kind, body.id).pk, email=body.assigned_to, actor=self.actor))
+        return self.ok(
+            handling.assign(item_id=self.item(body.kind, body.id).pk, email=body.assigned_to, actor=self.actor)
+        )
 
 
 class Snooze(BodyNamesItem):
@@ -92,7 +94,9 @@ class Resubmit(ItemEndpoint):
     def post(self, request: Request, kind: str, id: int) -> HttpResponse:
         """Send a whole new `input` after changes were asked for."""
         item, body = self.item(kind, id), self.body(bodies.ResubmitBody)
-        return self.full(handling.resubmit(item_id=item.pk, input=body.input, rationale=body.rationale, actor=self.actor))
+        return self.full(
+            handling.resubmit(item_id=item.pk, input=body.input, rationale=body.rationale, actor=self.actor)
+        )
 
 
 class Revoke(ItemEndpoint):
@@ -109,7 +113,9 @@ class Resolve(ItemEndpoint):
         """Say what came of an `unknown` execution, or mark a failed one as dealt with."""
         item, body = self.item(kind, id), self.body(bodies.ResolveBody)
         return self.full(
-            release.resolve(item_id=item.pk, status=body.status, result=body.result, note=body.reason or "", actor=self.actor)
+            release.resolve(
+                item_id=item.pk, status=body.status, result=body.result, note=body.reason or "", actor=self.actor
+            )
         )
 
 

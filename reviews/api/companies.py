@@ -55,7 +55,9 @@ class CompanyEndpoint(Endpoint):
         agents = {slug: agent.id for slug, agent in configuration_of(self.actor.workspace).agents.items()}
         named_agents = [name.removeprefix(AGENT_PREFIX) for name in item.approvers if name.startswith(AGENT_PREFIX)]
         reviewers = [item.decided_by] if item.decided_by_type == "agent" else named_agents
-        people = [item.decided_by] if item.decided_by_type == "user" else [name for name in item.approvers if "@" in name]
+        people = (
+            [item.decided_by] if item.decided_by_type == "user" else [name for name in item.approvers if "@" in name]
+        )
         return ApprovalRecord.model_validate(
             {
                 "id": item.pk,
@@ -84,7 +86,9 @@ class ApprovalList(CompanyEndpoint):
     def get(self, request: Request, workspace: str) -> HttpResponse:
         query, items = self.query(ApprovalQuery), ReviewItem.objects.visible_to(self.actor)
         if query.status:
-            items = items.filter(status__in=[query.status, *(ours for ours in READS_AS if READS_AS[ours] == query.status)])
+            items = items.filter(
+                status__in=[query.status, *(ours for ours in READS_AS if READS_AS[ours] == query.status)]
+            )
         return answer(Page[ApprovalRecord].of(items.order_by("-id"), query, self.record))
 
 

@@ -34,7 +34,11 @@ class ItemList(ItemEndpoint):
     def get(self, request: Request) -> HttpResponse:
         """Items that you may read, newest first. `assignedTo` is an email, `me` or `unassigned`."""
         query = self.query(ListQuery)
-        items = needing_attention(self.actor) if query.status == "needs_attention" else ReviewItem.objects.visible_to(self.actor)
+        items = (
+            needing_attention(self.actor)
+            if query.status == "needs_attention"
+            else ReviewItem.objects.visible_to(self.actor)
+        )
         if query.status not in ("all", "needs_attention"):
             items = items.filter(status=query.status)
         if query.status == "pending" and not query.include_snoozed:
@@ -81,5 +85,5 @@ class Wait(ItemEndpoint):
         unfinished = item.execution is not None and item.execution.status in Execution.UNFINISHED
         response = self.full(item)
         if item.status == ReviewItem.Status.PENDING or (query.until == "finished" and unfinished):
-            response[WAIT_HEADER] = min(query.timeout, MAX_WAIT_SECONDS)
+            response[WAIT_HEADER] = str(min(query.timeout, MAX_WAIT_SECONDS))
         return response

@@ -186,10 +186,15 @@ def present(item: ReviewItem, actor: Actor | None, *, reveal: bool = False, vote
             for each in item.needs
         ],
         votes=[_vote(vote, item) for vote in votes],
-        proposal={"confidence": item.confidence, "rationale": show(item.rationale) or None, "auto_approved": item.auto_approved},
+        proposal={
+            "confidence": item.confidence,
+            "rationale": show(item.rationale) or None,
+            "auto_approved": item.auto_approved,
+        },
         verdict={"outcome": item.verdict, "reason": item.verdict_reason},
         decision=item.decided_at and _decision(item),
-        execution=execution and {"status": execution.status, "result": show(execution.result), "error": execution.error or None},
+        execution=execution
+        and {"status": execution.status, "result": show(execution.result), "error": execution.error or None},
     )
 
 

@@ -49,7 +49,7 @@ class ReviewItem(StateMachine):
     agent_slug = models.CharField("agent", max_length=100, blank=True)
     started_by = models.CharField(max_length=254, blank=True)  # an email, or agent:SLUG
     on_behalf_of = models.CharField(max_length=254, blank=True)
-    run_id = models.UUIDField(null=True)  # opaque here: whoever made the item carries its approval out
+    run_id = models.UUIDField(null=True)  # opaque here: it tells `workflows` which run to wake
     action_id = models.CharField("action", max_length=200, blank=True)
     run_by = models.CharField(max_length=10, choices=Execution.RunBy, blank=True)
     destination = models.TextField(blank=True)

@@ -1,8 +1,8 @@
 from dataclasses import replace
 from typing import Any
 
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication, SessionAuthentication
+from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
 from trust.actors import Actor
@@ -46,17 +46,8 @@ class BrowserAuthentication(SessionAuthentication):
         return request._request.user, replace(actor, via="api")
 
 
-class BearerScheme(OpenApiAuthenticationExtension):
-    target_class = BearerAuthentication
-    name = "token"
-
-    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer"}
-
-
-class BrowserScheme(OpenApiAuthenticationExtension):
-    target_class = BrowserAuthentication
-    name = "browser"
-
-    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "apiKey", "in": "cookie", "name": "sessionid"}
+class HasActor(BasePermission):
+    def has_permission(self, request: Request, view: Any) -> bool:
+        if request.auth is None:
+            raise Unauthorized("Send a token as `Authorization: Bearer TOKEN`, or sign in.")
+        return True

@@ -2,35 +2,25 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel
-from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from trust import jsondata
 from trust.actors import Actor, acting_as
 from trust.api.shapes import ErrorEnvelope, Query
-from trust.errors import Unauthorized
 from trust.specs import Spec
 
 S = TypeVar("S", bound=Spec)
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class AlwaysJson(BaseContentNegotiation):
-    def select_parser(self, request: Request, parsers: Any) -> Any:
-        return parsers[0]
-
-    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
-        return renderers[0], renderers[0].media_type
-
-
 class Endpoint(APIView):
-    """Refuses strangers, and attributes the request's audit events to `self.actor`."""
+    """Attributes the request's audit events to `self.actor`."""
 
     actor: Actor
 
@@ -39,13 +29,9 @@ class Endpoint(APIView):
             return super().dispatch(request, *args, **kwargs)
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        actor: object = request.auth
-        if not isinstance(actor, Actor):
-            raise Unauthorized("Send a token as `Authorization: Bearer TOKEN`, or sign in.")
-        jsondata.check(kwargs)
-        self.actor = actor
-        self._scope.enter_context(acting_as(actor))
         super().initial(request, *args, **kwargs)
+        self.actor = cast(Actor, request.auth)
+        self._scope.enter_context(acting_as(self.actor))
 
     def body(self, spec: type[S]) -> S:
         return spec.parse(self.json())

@@ -41,6 +41,10 @@ class Page(Shape, Generic[Row]):
     offset: int
 
     @classmethod
+    def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
+        return f"{params[0].__name__}Page"
+
+    @classmethod
     def of(cls, rows: QuerySet | list[Any], paging: Paging, present: Callable[[Any], Row]) -> Self:
         items = [present(row) for row in rows[paging.offset : paging.offset + paging.limit]]
         total = len(rows) if isinstance(rows, list) else rows.count()

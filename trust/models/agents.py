@@ -21,11 +21,16 @@ class Agent(Configured):
     name = models.CharField(max_length=200, blank=True)
     description = models.TextField(blank=True)
     autonomy_level = models.PositiveSmallIntegerField(
-        default=2, help_text="At 1 and 2 a person reviews every external action. At 3 to 5, only what a rule or policy holds."
+        default=2,
+        help_text="At 1 and 2 a person reviews every external action. At 3 to 5, only what a rule or policy holds.",
     )
     monthly_budget_usd = models.FloatField("monthly budget (USD)", null=True, blank=True)
-    actions = models.JSONField(default=every_action, blank=True, help_text="The actions it may propose; * matches anything.")
-    notify = models.JSONField(default=by_email, blank=True, help_text="Where its items are announced, beside the inbox.")
+    actions = models.JSONField(
+        default=every_action, blank=True, help_text="The actions it may propose; * matches anything."
+    )
+    notify = models.JSONField(
+        default=by_email, blank=True, help_text="Where its items are announced, beside the inbox."
+    )
     withhold_links = models.BooleanField(
         default=False, help_text="The agent gets no answer links for its requests, and cannot relay an answer."
     )

@@ -23,7 +23,9 @@ class AuditEvent(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["workspace", "seq"], condition=Q(seq__isnull=False), name="one_event_per_seq")
+            models.UniqueConstraint(
+                fields=["workspace", "seq"], condition=Q(seq__isnull=False), name="one_event_per_seq"
+            )
         ]
         indexes = [
             models.Index(fields=["workspace", "id"], condition=Q(seq__isnull=True), name="events_unsealed"),

@@ -12,7 +12,9 @@ class TrustRule(Configured):
     action = models.CharField(max_length=200, help_text="An action id, or a pattern such as billing.*")
     agent = models.CharField(max_length=100, blank=True, help_text="An agent's slug. Blank is every agent.")
     auto_approve_above = models.FloatField(help_text="The least confidence, from 0 to 1, that passes unattended.")
-    enabled = models.BooleanField(default=False, help_text="While it is off, a person reviews this action at every level.")
+    enabled = models.BooleanField(
+        default=False, help_text="While it is off, a person reviews this action at every level."
+    )
     condition = models.JSONField(null=True, blank=True)
     limits = models.JSONField(default=list, blank=True)
     sample_rate = models.FloatField(default=0, help_text="The share of what would pass that a person checks anyway.")
@@ -45,7 +47,9 @@ class ApprovalPolicy(Configured):
     quorum = models.PositiveSmallIntegerField(default=1, help_text="How many of them must approve.")
     four_eyes = models.BooleanField(default=False, help_text="Bars whoever started it, or whom it acts for.")
     require_sign_in = models.BooleanField(default=False, help_text="Mailed links and Slack buttons cannot answer it.")
-    expiry_hours = models.FloatField("deadline (hours)", null=True, blank=True, help_text="Blank is the workspace's; 0 is never.")
+    expiry_hours = models.FloatField(
+        "deadline (hours)", null=True, blank=True, help_text="Blank is the workspace's; 0 is never."
+    )
     on_expire = models.CharField("if nobody answers", max_length=10, choices=OnExpire, default=OnExpire.EXPIRE)
     escalate = models.JSONField(null=True, blank=True)
     notify = models.JSONField(default=list, blank=True)

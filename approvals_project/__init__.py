@@ -1,0 +1,1 @@
+"""The Django project: settings, URLs, the ASGI entry, background processes, accounts and the `countersign` command."""

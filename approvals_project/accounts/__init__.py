@@ -1,0 +1,1 @@
+"""Signing in, invitations, tokens and switching workspace."""

@@ -1,0 +1,9 @@
+import os
+from importlib import import_module
+
+from django.core.wsgi import get_wsgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "approvals_project.settings")
+
+_django = get_wsgi_application()  # the gateway uses models, so Django is set up first
+application = import_module("approvals_project.gateway").Gateway(_django)

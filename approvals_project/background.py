@@ -1,0 +1,87 @@
+"""Running jobs in this process: a few threads, and the sweep that finds whatever no wake-up reached."""
+
+import logging
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from django.conf import settings
+from django.db import close_old_connections
+
+from trust.jobs import JOBS, Job, Key
+
+logger = logging.getLogger(__name__)
+
+THREADS = {"database": 3, "calls": 8, "notices": 4}
+MAX_POSTPONEMENT_SECONDS = 300
+
+Work = tuple[Job, Key]
+
+
+class Background:
+    def __init__(self) -> None:
+        self._pools = {lane: ThreadPoolExecutor(size, thread_name_prefix=lane) for lane, size in THREADS.items()}
+        self._lock = threading.Lock()
+        self._stopping = threading.Event()
+        self._sweeper = threading.Thread(target=self._sweep_until_stopped, name="sweep", daemon=True)
+        self._in_hand: dict[Work, bool] = {}  # queued or running, and whether it was woken again since it began
+        self._postponed: dict[Work, tuple[float, float]] = {}  # until when, and for how long last time
+
+    def submit(self, job: Job, key: Key) -> None:
+        work = (job, key)
+        with self._lock:
+            if work in self._in_hand:
+                self._in_hand[work] = True
+                return
+            self._in_hand[work] = False
+        with suppress(RuntimeError):  # shutting down; the next sweep anywhere will find it
+            self._pools[job.lane].submit(self._run, work)
+
+    def _run(self, work: Work) -> None:
+        job, key = work
+        self._stopping.wait(job.linger)
+        with self._lock:
+            self._in_hand[work] = False
+        try:
+            job.run(key)
+            self._postponed.pop(work, None)
+        except Exception:
+            delay = min(2 * self._postponed.get(work, (0, 1))[1], MAX_POSTPONEMENT_SECONDS)
+            self._postponed[work] = (time.monotonic() + delay, delay)
+            logger.exception("%s failed for %s; trying again in %d s", job.name, key, delay)
+        finally:
+            with self._lock:
+                again = self._in_hand.pop(work)
+            close_old_connections()
+        if again:
+            self.submit(job, key)
+
+    def sweep(self) -> None:
+        for job in JOBS.values():
+            try:
+                for key in list(job.due()):
+                    if (job, key) not in self._in_hand and self._postponed.get((job, key), (0, 0))[
+                        0
+                    ] <= time.monotonic():
+                        self.submit(job, key)
+            except Exception:
+                logger.exception("Could not find what is due for %s", job.name)
+                close_old_connections()
+        close_old_connections()
+
+    def _sweep_until_stopped(self) -> None:
+        self.sweep()
+        while not self._stopping.wait(settings.COUNTERSIGN_SWEEP_SECONDS):
+            self.sweep()
+
+    def start_sweeping(self) -> None:
+        self._sweeper.start()
+
+    def stop(self) -> None:
+        """Let calls in flight finish, so that a planned stop leaves no outcome unknown."""
+        self._stopping.set()
+        for pool in self._pools.values():
+            pool.shutdown(wait=False, cancel_futures=True)
+        for pool in self._pools.values():
+            pool.shutdown()

@@ -1,0 +1,18 @@
+import os
+import sys
+from importlib import import_module
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+
+
+def main() -> None:
+    """`countersign` and `manage.py` are this one command."""
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "approvals_project.settings")
+    try:
+        import_module(os.environ["DJANGO_SETTINGS_MODULE"])  # Django would hide a settings fault behind a later one
+        execute_from_command_line(["countersign", *sys.argv[1:]])
+    except (ImproperlyConfigured, OSError) as error:
+        sys.exit(f"countersign: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,29 @@
+"""Errors that no view handled: the envelope under /api/, and a page elsewhere."""
+
+from django.http import HttpRequest, HttpResponse
+from django.views import defaults
+
+from trust.api.errors import error_response
+
+
+def _is_api(request: HttpRequest) -> bool:
+    return request.path_info.startswith("/api/")
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if _is_api(request):
+        return error_response(status=400, code="VALIDATION_FAILED", message="The request could not be read.")
+    return defaults.bad_request(request, exception)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if _is_api(request):
+        hint = " Routes have no trailing slash." if request.path.endswith("/") else ""
+        return error_response(status=404, code="NOT_FOUND", message=f"There is no such route.{hint}")
+    return defaults.page_not_found(request, exception)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if _is_api(request):
+        return error_response(status=500, code="INTERNAL", message="The server failed. It is safe to try again.")
+    return defaults.server_error(request)

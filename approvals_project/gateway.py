@@ -1,0 +1,98 @@
+"""What stands between the ASGI server and Django: whole bodies, the path prefix, `/wait` and the background work."""
+
+import asyncio
+import signal
+from collections.abc import Callable
+from typing import Any
+
+from a2wsgi import WSGIMiddleware
+from django.conf import settings
+
+from approvals_project.background import Background
+from approvals_project.celery import Publisher
+from approvals_project.waiting import WAIT_PATH, Message, Receive, Send, Waiters
+from trust.api.errors import error_response
+from trust.jobs import dispatch_with
+from trust.jsondata import MAX_BYTES
+
+REQUEST_THREADS = 10
+
+
+class Gateway:
+    def __init__(self, django: Callable[..., Any]) -> None:
+        self._django: Any = WSGIMiddleware(django, workers=REQUEST_THREADS)
+        self._waiters = Waiters(self._django)
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._lifespan(receive, send)
+        elif scope["type"] == "http":
+            await self._http(scope, receive, send)
+
+    async def _http(self, scope: Message, receive: Receive, send: Send) -> None:
+        # Read here, a slow sender holds no thread, and a chunked body gets the length that Django needs.
+        body, more = bytearray(), True
+        while more:
+            message = await receive()
+            if message["type"] == "http.disconnect":
+                return
+            body += message.get("body", b"")
+            more = message.get("more_body", False)
+            if len(body) > MAX_BYTES:
+                await _refuse_as_too_large(send)
+                return
+        headers = [pair for pair in scope["headers"] if pair[0] not in (b"content-length", b"transfer-encoding")]
+        scope = {
+            **scope,
+            "path": _without_prefix(scope["path"]),
+            "headers": [*headers, (b"content-length", b"%d" % len(body))],
+        }
+
+        async def whole_body() -> Message:
+            return {"type": "http.request", "body": bytes(body)}
+
+        if scope["method"] == "GET" and not body and (waiting := WAIT_PATH.fullmatch(scope["path"])):
+            await self._waiters.serve(int(waiting[1]), scope, receive, send)
+        else:
+            await self._django(scope, whole_body, send)
+
+    async def _lifespan(self, receive: Receive, send: Send) -> None:
+        await receive()
+        background = Background()
+        publisher = Publisher(background) if settings.CELERY_BROKER_URL else None
+        dispatch_with(publisher.submit if publisher else background.submit)
+        if publisher is None:
+            background.start_sweeping()
+        self._release_waiters_on_signal()
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+        dispatch_with(None)
+        if publisher:
+            await asyncio.to_thread(publisher.stop)
+        await asyncio.to_thread(background.stop)
+        await send({"type": "lifespan.shutdown.complete"})
+
+    def _release_waiters_on_signal(self) -> None:
+        """The server ends its open requests before it tells us of a shutdown, and waiters would keep it waiting."""
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if callable(servers := signal.getsignal(number)):
+
+                def handler(*details: Any, servers: Any = servers) -> None:
+                    loop.call_soon_threadsafe(self._waiters.close)
+                    servers(*details)
+
+                signal.signal(number, handler)
+
+
+def _without_prefix(path: str) -> str:
+    """A proxy may pass COUNTERSIGN_URL's path on, or strip it."""
+    prefix = settings.FORCE_SCRIPT_NAME
+    return (path.removeprefix(prefix) or "/") if prefix and f"{path}/".startswith(f"{prefix}/") else path
+
+
+async def _refuse_as_too_large(send: Send) -> None:
+    body = error_response(status=413, code="TOO_LARGE", message="The body is larger than 1 MB.").content
+    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    await send({"type": "http.response.start", "status": 413, "headers": headers})
+    await send({"type": "http.response.body", "body": body})

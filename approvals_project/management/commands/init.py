@@ -1,0 +1,26 @@
+import shutil
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+
+from approvals_project.demo import STARTER
+from approvals_project.management.base import CountersignCommand
+from workflows.files.formats import write_schemas
+
+
+class Command(CountersignCommand):
+    help = "Write the starter workspace, with JSON Schemas for your editor."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("folder", metavar="DIR", type=Path)
+        parser.add_argument("--schemas-only", action="store_true", help="only write DIR/.schemas, as after an upgrade")
+
+    def handle(self, *, folder: Path, schemas_only: bool, **options: Any) -> None:
+        if not schemas_only:
+            names = [path.relative_to(STARTER) for path in STARTER.rglob("*") if path.is_file()]
+            if clashes := [str(name) for name in names if (folder / name).exists()]:
+                raise CommandError(f"{folder} already has {', '.join(sorted(clashes))}. Nothing was written.")
+            shutil.copytree(STARTER, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        write_schemas(folder / ".schemas")
+        self.stdout.write(f"Wrote {folder}. Next: countersign apply {folder}")

@@ -1,0 +1,31 @@
+"""The data folder, and the keys that are generated into it."""
+
+import base64
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import environ
+from platformdirs import user_data_path
+
+env = environ.Env()
+
+HOME = Path(env.str("COUNTERSIGN_HOME", "") or user_data_path("countersign")).expanduser().resolve()
+HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+ADDRESS_FILE = HOME / "address"  # where `serve` last listened, for the links that other commands make
+
+
+def key(name: str) -> str:
+    """COUNTERSIGN_<NAME>_KEY, or else 32 random bytes kept in the data folder."""
+    if given := env.str(f"COUNTERSIGN_{name.upper()}_KEY", ""):
+        return given
+    path = HOME / f"{name}.key"
+    if not path.exists():
+        with tempfile.NamedTemporaryFile(dir=HOME) as draft, suppress(FileExistsError):
+            draft.write(base64.urlsafe_b64encode(secrets.token_bytes(32)))
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)  # of two first starts, one wins and both read its key
+    return path.read_text(encoding="ascii").strip()

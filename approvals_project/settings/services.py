@@ -1,0 +1,54 @@
+"""The database, the broker, mail, keys and logs."""
+
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+
+from approvals_project.settings.home import HOME, env, key
+
+COUNTERSIGN_HOME = HOME
+COUNTERSIGN_PRIVATE_HOSTS = env.list("COUNTERSIGN_PRIVATE_HOSTS", default=[])
+COUNTERSIGN_LEASE_SECONDS = env.float("COUNTERSIGN_LEASE_SECONDS", default=180)
+COUNTERSIGN_CLAIM_LEASE_SECONDS = env.float("COUNTERSIGN_CLAIM_LEASE_SECONDS", default=3600)
+COUNTERSIGN_SWEEP_SECONDS = env.float("COUNTERSIGN_SWEEP_SECONDS", default=2)
+
+# One key for each purpose, so that each can be rotated alone.
+SECRET_KEY = key("session")
+COUNTERSIGN_LINK_KEY = key("link")
+COUNTERSIGN_SIGNING_KEY = key("signing")
+COUNTERSIGN_ENCRYPTION_KEYS = key("encryption").replace(",", " ").split()  # the first encrypts; all decrypt
+
+
+def _database() -> dict[str, Any]:
+    url = env.str("DATABASE_URL", "")
+    database = env.db_url_config(url) if url else {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "db.sqlite3"}
+    options: Any = database.get("OPTIONS", {})
+    if database.get("ENGINE") == "django.db.backends.sqlite3":
+        sqlite = {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA journal_mode=WAL"}
+        return database | {"OPTIONS": sqlite | options, "CONN_MAX_AGE": None}
+    if database.get("ENGINE") == "django.db.backends.postgresql":
+        pool = {"min_size": 2, "max_size": env.int("COUNTERSIGN_DATABASE_CONNECTIONS", default=12), "timeout": 10}
+        return database | {"OPTIONS": {"pool": pool, "connect_timeout": 5} | options, "CONN_HEALTH_CHECKS": True}
+    raise ImproperlyConfigured("DATABASE_URL must begin with postgres:// or sqlite://")
+
+
+DATABASES = {"default": _database()}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "")
+
+_email_url = env.str("EMAIL_URL", "")
+globals().update(env.email_url_config(_email_url) if _email_url else {})
+if not _email_url:
+    EMAIL_BACKEND = "connectors.email.outbox.OutboxBackend"
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.str("COUNTERSIGN_FROM_EMAIL", "Countersign <countersign@localhost>")
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"()": "approvals_project.logs.Formatter"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "WARNING"}, "django.request": {"level": "ERROR"}},
+}

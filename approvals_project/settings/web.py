@@ -1,0 +1,125 @@
+"""Apps, pages and the API."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ImproperlyConfigured
+
+from approvals_project.settings.home import ADDRESS_FILE, env
+
+_package = Path(__file__).resolve().parent.parent
+_last_served = ADDRESS_FILE.read_text(encoding="utf-8") if ADDRESS_FILE.exists() else "http://127.0.0.1:8000"
+
+COUNTERSIGN_URL = (env.str("COUNTERSIGN_URL", "") or _last_served).strip().rstrip("/")
+_url = urlsplit(COUNTERSIGN_URL)
+if _url.scheme not in ("http", "https") or not _url.hostname:
+    raise ImproperlyConfigured("COUNTERSIGN_URL must be a whole address, such as https://approvals.example.com")
+
+DEBUG = False
+ALLOWED_HOSTS = [_url.hostname, "localhost", "127.0.0.1", "[::1]", *env.list("COUNTERSIGN_ALLOWED_HOSTS", default=[])]
+CSRF_TRUSTED_ORIGINS = [f"{_url.scheme}://{_url.netloc}"]
+FORCE_SCRIPT_NAME = _url.path or None
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = _url.path or "/"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _url.scheme == "https" else 0
+DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+INSTALLED_APPS = [
+    "approvals_project",
+    "trust",
+    "connectors",
+    "reviews",
+    "workflows",
+    "approvals_project.admin_config.AdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
+    "django_htmx",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "rest_framework",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "trust.middleware.actor_middleware",
+    "trust.time_zones.time_zone_middleware",
+]
+ROOT_URLCONF = "approvals_project.urls"
+AUTH_USER_MODEL = "trust.User"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # Inside the package when installed from a wheel, and beside it in a checkout.
+        "DIRS": [_package / "templates" if (_package / "templates").is_dir() else _package.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = f"{_url.path}/static/"
+WHITENOISE_STATIC_PREFIX = "/static/"
+WHITENOISE_USE_FINDERS = True  # served from the packages, so there is nothing to collect
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "data:"],
+        "base-uri": ["'none'"],
+        "object-src": ["'none'"],
+        "frame-ancestors": ["'none'"],
+        # No form-action: browsers apply it to the redirect that starts OAuth and single sign-on.
+    }
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "trust.api.authentication.BearerAuthentication",
+        "trust.api.authentication.BrowserAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["trust.api.authentication.HasActor"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "trust.api.negotiation.AlwaysJson",
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_METADATA_CLASS": None,
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "trust.api.errors.exception_handler",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Countersign",
+    "DESCRIPTION": "A durable human approval between an AI agent and anything it cannot take back.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api(/v1)?",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "POSTPROCESSING_HOOKS": [],
+}

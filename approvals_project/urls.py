@@ -1,0 +1,36 @@
+from csp.decorators import csp_update
+from django.contrib import admin
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from rest_framework.negotiation import DefaultContentNegotiation
+
+from approvals_project import errors, health
+
+api_docs = SpectacularSwaggerSplitView.as_view(url_name="schema", content_negotiation_class=DefaultContentNegotiation)
+
+urlpatterns = [
+    path("api/v1/", include("reviews.api.urls")),
+    path("api/v1/", include("reviews.requests.urls")),
+    path("api/v1/", include("workflows.api.urls")),
+    path("api/v1/", include("connectors.api")),
+    path("api/v1/", include("trust.api.urls")),
+    path("api/companies/<slug:workspace>/", include("reviews.api.companies")),
+    path("api/v1/schema", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("api/docs", csp_update({"style-src": ["'self'", "'unsafe-inline'"]})(api_docs), name="api-docs"),
+    path("", RedirectView.as_view(pattern_name="inbox:list")),
+    path("approvals", RedirectView.as_view(pattern_name="inbox:list")),
+    path("admin", RedirectView.as_view(pattern_name="admin:index")),
+    path("approvals/", include("reviews.inbox.urls")),
+    path("workflows/", include("workflows.pages.urls")),
+    path("connections/", include("connectors.consent.urls")),
+    path("oversight/", include("reviews.oversight.urls")),
+    path("channels/", include("reviews.channels.urls")),
+    path("accounts/", include("approvals_project.accounts.urls")),
+    path("admin/", admin.site.urls),
+    path("", include(health)),
+]
+
+handler400 = errors.bad_request
+handler404 = errors.not_found
+handler500 = errors.server_error

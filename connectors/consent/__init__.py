@@ -1,0 +1,1 @@
+"""Connected accounts, and consent to act as a user."""

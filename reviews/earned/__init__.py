@@ -1,0 +1,1 @@
+"""Trust that is earned: limits, spot checks, backtests, suggestions and flags."""

@@ -1,0 +1,8 @@
+from django.urls import path
+from django.views.generic import TemplateView
+
+app_name = "inbox"
+urlpatterns = [
+    path("", TemplateView.as_view(template_name="base.html"), name="list"),
+    path("<int:id>/", TemplateView.as_view(template_name="base.html"), name="item"),
+]

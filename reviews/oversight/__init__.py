@@ -1,0 +1,1 @@
+"""The Oversight page, and decisions as evidence."""

@@ -1,0 +1,1 @@
+"""Request Approval, and the links that answer items."""

@@ -1,0 +1,1 @@
+"""The fixed cast, and the real servers that tests talk to."""

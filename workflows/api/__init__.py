@@ -1,0 +1,1 @@
+"""The routes for workflows, missions, runs and events."""

@@ -1,0 +1,66 @@
+"""What a step's `{{references}}` and `when` can see."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from connectors.catalogue import find_action
+from trust.configuration import configuration_of
+from trust.interpolation import Interpolation
+from trust.jsondata import JSON, JSONObject
+from trust.masking import masked, scrubbed, secrets_in
+from workflows.definitions import ActionStep, ApproveStep, Step, TaskStep
+from workflows.models import Run, StepRun
+
+
+def step_named(steps: Sequence[Step], name: str) -> Step | None:
+    return next((step for step in steps if name in (step.name, step.output_as)), None)
+
+
+def subject_of(step: Step, steps: Sequence[Step]) -> Step:
+    """The step whose output is under review, through any approvals of approvals."""
+    while isinstance(step, ApproveStep) and step.reviews and (reviewed := step_named(steps, step.reviews)):
+        step = reviewed
+    return step
+
+
+def outputs_of(run: Run) -> dict[int, JSON]:
+    attempts = run.latest_attempts().items()
+    return {position: attempt.output for position, attempt in attempts if attempt.status == StepRun.Status.COMPLETED}
+
+
+def context_of(run: Run, outputs: Mapping[int, JSON]) -> JSONObject:
+    """An approved body stands in for the reviewed output under every name, so no later step reads the old one."""
+    done = [(run.steps[position], output) for position, output in sorted(outputs.items())]
+    approved = {
+        subject_of(step, run.steps).name: output["body"] for step, output in done if isinstance(step, ApproveStep)
+    }
+    steps: JSONObject = {}
+    for step in run.steps:
+        subject = subject_of(step, run.steps).name
+        output = next((output for each, output in done if each is step), None)
+        if isinstance(step, ApproveStep) and output is not None:
+            output = output | {"body": approved[subject]}
+        elif subject == step.name and subject in approved:
+            output = approved[subject]
+        if output is not None:
+            steps |= dict.fromkeys(filter(None, (step.name, step.output_as)), {"output": output})  # noqa: RUF024
+    return {"input": run.input, "trigger": run.trigger, "steps": steps}
+
+
+def reviewed_output(step: ApproveStep, run: Run, context: JSONObject) -> JSON:
+    reviewed = step_named(run.steps, step.reviews or "")
+    output = context["steps"].get(reviewed.name, {}).get("output") if reviewed else None
+    return output["body"] if output is not None and isinstance(reviewed, ApproveStep) else output
+
+
+def masker(run: Run) -> Callable[[JSON], JSON]:
+    """Hides whatever the run's actions call sensitive, wherever in the run it shows."""
+    configuration, context = configuration_of(run.workspace), context_of(run, outputs_of(run))
+    secrets = []
+    for step in run.steps:
+        if isinstance(step, ActionStep):
+            secrets += secrets_in(
+                Interpolation(context).fill(step.input), find_action(configuration, step.action).sensitive
+            )
+        elif isinstance(step, TaskStep):
+            secrets += secrets_in(step.input, find_action(configuration, step.action_id or "").sensitive)
+    return lambda value: scrubbed(masked(value), secrets)

@@ -1,0 +1,64 @@
+"""Cancelling a run, and retrying one that failed at an action."""
+
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from connectors import executions
+from connectors.models import Execution
+from reviews.models import ReviewItem
+from reviews.settling import settle
+from trust.actors import Actor, acting_as
+from trust.errors import Conflict, Forbidden
+from workflows.definitions import ActionStep, TaskStep
+from workflows.engine import end
+from workflows.models import Run, StepRun
+
+
+def may_cancel(run: Run, actor: Actor) -> bool:
+    if actor.agent:
+        return actor.agent.slug in run.agent_slugs
+    return actor.is_admin or (actor.handle == run.started_by and not actor.reads_everything)
+
+
+def cancel_run(*, run_id: UUID, actor: Actor, reason: str = "") -> Run:
+    """Close its open item, or take back an approval that has not started. A call already made cannot be recalled."""
+    Run.objects.visible_to(actor).find(run_id)
+    with acting_as(actor), transaction.atomic():
+        run = Run.objects.lock(run_id)
+        if not may_cancel(run, actor):
+            raise Forbidden("Only whoever started a run, its agent or an admin can cancel it.")
+        if not run.is_live:
+            raise Conflict("ALREADY_FINISHED", f"This run is already {run.status}.", details={"status": run.status})
+        why = f"The run was cancelled by {actor.name}. {reason}".strip()
+        if run.waiting_on_id:
+            _close(ReviewItem.objects.lock(run.waiting_on_id), actor, why)
+            run.step_runs.get(item=run.waiting_on_id).move(StepRun.Status.CANCELLED, error=why)
+        end(run, Run.Status.CANCELLED, error=why)
+    return run
+
+
+def _close(item: ReviewItem, actor: Actor, why: str) -> None:
+    if item.is_open:
+        settle(item, ReviewItem.Status.CANCELLED, by=actor, reason=why)
+    elif item.execution_id:
+        execution = Execution.objects.select_for_update().get(pk=item.execution_id)
+        if execution.status in (Execution.Status.READY, Execution.Status.AWAITING_CONSENT):
+            executions.revoke(execution, why)
+
+
+def can_be_retried(run: Run) -> bool:
+    return run.status == Run.Status.FAILED and isinstance(run.steps[run.position], ActionStep | TaskStep)
+
+
+def retry_run(*, run_id: UUID, actor: Actor) -> Run:
+    """Propose the failed action afresh. No earlier approval carries over."""
+    Run.objects.visible_to(actor).find(run_id)
+    actor.require_admin("retry a run")
+    with acting_as(actor), transaction.atomic():
+        run = Run.objects.lock(run_id)
+        if not can_be_retried(run):
+            raise Conflict("NOT_RETRYABLE", "Only a run that failed at an action can be retried.")
+        run.move(Run.Status.RUNNING, error="", finished_at=None, due_at=timezone.now())
+    return run

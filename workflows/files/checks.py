@@ -1,0 +1,147 @@
+"""Checks across files. A clash is a fault. A reference to something undeclared fails safe, so is a warning."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from connectors.actions import REGISTERED
+from connectors.catalogue import catalogue
+from connectors.sources import KINDS
+from trust.configuration import configuration_of
+from trust.errors import Invalid
+from trust.models import Workspace
+from trust.rules import ADMINS, AGENT_PREFIX, Terms
+from trust.specs import Location, did_you_mean
+from workflows.definitions import ActionStep, AskStep, SyncStep
+from workflows.files.formats import MANY
+from workflows.files.loading import File, Loaded
+from workflows.files.references import faults_in
+
+Entry = tuple[File, Location, Any]
+
+
+def policies_in(loaded: Loaded) -> Iterator[Entry]:
+    yield from loaded.entries("policies", "policies")
+    for file, place, policy in loaded.entries("agent", "defer"):
+        yield file, place, policy.model_copy(update={"agent": file.content.slug})
+
+
+def find_faults(loaded: Loaded) -> None:
+    for kind in MANY:
+        _no_repeats(loaded, kind, ((file, ("slug",), file.content.slug) for file in loaded.of_kind(kind)))
+    _no_repeats(
+        loaded, "action", ((file, place, each.action_id) for file, place, each in loaded.entries("actions", "actions"))
+    )
+    named = (
+        (file, place, f"{each.agent} {each.name}".strip()) for file, place, each in policies_in(loaded) if each.name
+    )
+    _no_repeats(loaded, "policy", named)
+    for file, place, action in loaded.entries("actions", "actions"):
+        fixed = action.model_fields_set & {"http", "input_schema", "external", "repeatable"}
+        if action.action_id in REGISTERED and (changed := sorted(fixed - ({"external"} if action.external else set()))):
+            loaded.fault(file, place, f"{action.action_id} is built in, so its {', '.join(changed)} cannot be set")
+    for file in loaded.of_kind("workflow"):
+        for place, message in faults_in(file.content):
+            loaded.fault(file, place, message)
+    for file in loaded.of_kind("source"):
+        if kind_of_source := KINDS.get(file.content.kind):
+            try:
+                kind_of_source.config.parse(file.content.config)
+            except Invalid as error:
+                for path, problem in error.details["fields"].items():
+                    loaded.fault(file, ("config", *path.split(".")), f"config.{path}: {problem}")
+
+
+def _no_repeats(loaded: Loaded, what: str, entries: Iterable[Entry]) -> None:
+    first: dict[str, str] = {}
+    for file, place, name in entries:
+        if name in first:
+            loaded.fault(file, place, f"the {what} `{name}` is already declared at {first[name]}")
+        first.setdefault(name, f"{file.path}:{file.parsed.line_of(place)}")
+
+
+@dataclass
+class _Known:
+    """What the workspace holds once the files are applied."""
+
+    loaded: Loaded
+    actions: list[str]
+    agents: set[str]
+    approvers: set[str]
+    sources: set[str]
+
+    def action(self, file: File, place: Location, pattern: str, consequence: str) -> None:
+        if not any(fnmatchcase(action_id, pattern) for action_id in self.actions):
+            self.loaded.warn(
+                file,
+                place,
+                f"`{pattern}` is not a declared action, so {consequence}{did_you_mean(pattern, self.actions)}",
+            )
+
+    def agent(self, file: File, place: Location, slug: str, consequence: str) -> None:
+        if slug and slug not in self.agents:
+            self.loaded.warn(
+                file, place, f"`{slug}` is not a declared agent, so {consequence}{did_you_mean(slug, self.agents)}"
+            )
+
+    def terms(self, file: File, place: Location, terms: Terms) -> None:
+        for name in (*terms.required_approver, *(terms.escalate.to if terms.escalate else ())):
+            if name not in self.approvers:
+                message = f"`{name}` is not yet a person, group or agent here, so its items are left to the admins"
+                self.loaded.warn(file, (*place, "requiredApprover"), message)
+
+
+def find_warnings(loaded: Loaded, workspace: Workspace) -> None:
+    configuration = configuration_of(workspace)
+    agents = {slug for slug, agent in configuration.agents.items() if not agent.archived}
+    people = workspace.members.voters().values_list("user__email", flat=True)
+    connectors = {row["name"] for row in configuration.section("connectors")}
+    known = _Known(
+        loaded,
+        actions=list(catalogue(configuration)),
+        agents=agents,
+        approvers={
+            ADMINS,
+            *people,
+            *workspace.groups.values_list("name", flat=True),
+            *(AGENT_PREFIX + slug for slug in agents),
+        },
+        sources={row["slug"] for row in configuration.section("sources")} | (connectors & set(KINDS)),
+    )
+    only_callers = "this applies only to an agent's own tool of that name"
+    for file, place, rule in loaded.entries("trust", "rules"):
+        known.action(file, (*place, "action"), rule.action, only_callers)
+        known.agent(file, (*place, "agent"), rule.agent, "this rule matches nothing yet")
+    for file, place, policy in policies_in(loaded):
+        known.action(file, (*place, "trigger"), policy.trigger, only_callers)
+        known.agent(file, (*place, "agent"), policy.agent, "this policy matches nothing yet")
+        known.terms(file, place, policy)
+    for file in loaded.of_kind("source"):
+        if file.content.kind not in KINDS:
+            loaded.warn(
+                file, ("kind",), f"there is no kind of source named `{file.content.kind}`, so runs go on without it"
+            )
+    for file in loaded.of_kind("mission"):
+        known.agent(file, ("agent",), file.content.agent, "no agent can start this as it")
+    for file in loaded.of_kind("workflow"):
+        known.agent(file, ("agent",), file.content.agent, "its actions are gated at level 1")
+        for slug in file.content.startable_by:
+            known.agent(file, ("startableBy",), slug, "it cannot start this yet")
+    for file, place, step in loaded.entries("workflow", "steps"):
+        _warn_of_step(known, file, place, step)
+        if isinstance(step, ActionStep) and step.action == "gmail.send" and "gmail" not in connectors:
+            loaded.warn(file, (*place, "action"), "connectors.yaml does not set up gmail, so this step will fail")
+
+
+def _warn_of_step(known: _Known, file: File, place: Location, step: Any) -> None:
+    if isinstance(step, Terms):
+        known.terms(file, place, step)
+    if isinstance(step, ActionStep):
+        known.action(file, (*place, "action"), step.action, "this step will fail")
+    if isinstance(step, AskStep) and step.default.strip() and not step.confirm_default:
+        message = f"when this default gives text, nobody is asked at `{step.name}`; `confirmDefault: true` always asks"
+        known.loaded.warn(file, (*place, "default"), message)
+    if isinstance(step, SyncStep):
+        for slug in (slug for slug in step.sources if slug not in known.sources):
+            known.loaded.warn(file, (*place, "sources"), f"`{slug}` is not a declared source, so runs go on without it")

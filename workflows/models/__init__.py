@@ -1,0 +1,4 @@
+from workflows.models.definitions import Mission, Workflow, WorkflowVersion
+from workflows.models.runs import ReceivedEvent, Run, StepRun
+
+__all__ = ["Mission", "ReceivedEvent", "Run", "StepRun", "Workflow", "WorkflowVersion"]

@@ -1,0 +1,186 @@
+import uuid
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
+
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from reviews.models import ReviewItem
+from trust.actors import Actor
+from trust.addresses import absolute_url
+from trust.errors import NotFound
+from trust.models import StateMachine, Workspace
+from trust.rules import AGENT_PREFIX
+from workflows.definitions import Step, TaskStep
+from workflows.models.definitions import Mission, WorkflowVersion
+
+LIVE = ("running", "awaiting_review", "awaiting_input", "awaiting_consent", "needs_attention")
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def find(self, run_id: uuid.UUID | str) -> "Run":
+        try:
+            return self.select_related("workspace", "version", "mission").get(pk=run_id)
+        except self.model.DoesNotExist:
+            raise NotFound(f"There is no run {run_id}.") from None
+
+    def lock(self, run_id: uuid.UUID | str) -> "Run":
+        return self.select_for_update(of=["self"], no_key=True).find(run_id)
+
+    def visible_to(self, actor: Actor) -> Self:
+        runs = self.filter(workspace=actor.workspace)
+        if actor.reads_everything:
+            return runs
+        if actor.agent:
+            return runs.filter(Q(started_by=actor.handle) | Q(agent_slug=actor.agent.slug))
+        reviewed = ReviewItem.objects.visible_to(actor).filter(run_id=OuterRef("pk"))
+        return runs.filter(Q(started_by=actor.handle) | Exists(reviewed))
+
+
+class Run(StateMachine):
+    """One pass through a workflow, or through an agent's plan for a mission. While it waits, it is only this row."""
+
+    class Status(models.TextChoices):
+        RUNNING = "running"
+        AWAITING_REVIEW = "awaiting_review"
+        AWAITING_INPUT = "awaiting_input"
+        AWAITING_CONSENT = "awaiting_consent"
+        NEEDS_ATTENTION = "needs_attention"
+        COMPLETED = "completed"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    MOVES = {
+        Status.RUNNING: {*LIVE, Status.COMPLETED, Status.FAILED, Status.CANCELLED},
+        **dict.fromkeys(LIVE[1:], (*LIVE, Status.FAILED, Status.CANCELLED)),
+        Status.FAILED: {Status.RUNNING},
+    }
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="runs", db_index=False)
+    slug = models.CharField(max_length=100)  # of its workflow or mission
+    version = models.ForeignKey(WorkflowVersion, models.PROTECT, null=True, related_name="runs")
+    mission = models.ForeignKey(Mission, models.PROTECT, null=True, related_name="runs")
+    plan = models.JSONField(default=list)  # a mission's tasks
+    input = models.JSONField(default=dict)
+    trigger = models.JSONField(default=dict)
+    agent_slug = models.CharField("agent", max_length=100, blank=True)
+    autonomy_level = models.PositiveSmallIntegerField(null=True)  # null is the agent's own
+    started_by = models.CharField(max_length=254, blank=True)  # an email or agent:SLUG; blank for a schedule
+    on_behalf_of = models.CharField(max_length=254, blank=True)
+    dedup_key = models.CharField(max_length=255, blank=True)
+    request_digest = models.CharField(max_length=64, blank=True)
+    workspace_sha = models.CharField(max_length=64)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    status = models.CharField(max_length=20, choices=Status, default=Status.RUNNING)
+    position = models.PositiveIntegerField(default=0)
+    waiting_on = models.ForeignKey(ReviewItem, models.PROTECT, null=True, related_name="+")
+    due_at = models.DateTimeField(null=True)  # when it waits on no item: when its next step may start
+    error = models.TextField(blank=True)
+    finished_at = models.DateTimeField(null=True)
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["workspace", "-created_at"], name="runs_by_age"),
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="runs_due"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["workspace", "started_by", "dedup_key"],
+                condition=~Q(dedup_key=""),
+                name="one_run_per_dedup_key",
+            ),
+            models.CheckConstraint(
+                condition=~Q(status__in=LIVE) | Q(waiting_on__isnull=False) | Q(due_at__isnull=False),
+                name="the_sweep_finds_every_live_run",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return (self.version.parsed.name or self.slug) if self.version else str(self.mission)
+
+    @property
+    def url(self) -> str:
+        return absolute_url("workflows:run", self.pk)
+
+    @property
+    def is_live(self) -> bool:
+        return self.status in LIVE
+
+    @cached_property
+    def steps(self) -> Sequence[Step]:
+        if self.version:
+            return self.version.parsed.steps
+        return [
+            TaskStep.model_validate({"name": f"task-{number}", **task})
+            for number, task in enumerate(self.plan, start=1)
+        ]
+
+    @property
+    def agent_slugs(self) -> list[str]:
+        starter = self.started_by.removeprefix(AGENT_PREFIX) if self.started_by.startswith(AGENT_PREFIX) else ""
+        return [slug for slug in (self.agent_slug, starter) if slug]
+
+    def latest_attempts(self) -> dict[int, "StepRun"]:
+        """By position. Uses prefetched step runs."""
+        return {attempt.position: attempt for attempt in self.step_runs.all()}
+
+
+class StepRun(StateMachine):
+    """One attempt at one step."""
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        COMPLETED = "completed"
+        SKIPPED = "skipped"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    MOVES = {Status.WAITING: {Status.COMPLETED, Status.FAILED, Status.CANCELLED}}
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="step_runs")
+    position = models.PositiveIntegerField()
+    status = models.CharField(max_length=10, choices=Status)
+    item = models.OneToOneField(ReviewItem, models.PROTECT, null=True, related_name="+")
+    output = models.JSONField(null=True)
+    error = models.TextField(blank=True)
+    started_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["run", "position"], condition=~Q(status="failed"), name="a_step_repeats_only_after_failing"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.step.name
+
+    @property
+    def step(self) -> Step:
+        return self.run.steps[self.position]
+
+
+class ReceivedEvent(models.Model):
+    """An outside event that came with a `dedupKey`, and the runs that it started."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="received_events", db_index=False)
+    sender = models.CharField(max_length=254)
+    dedup_key = models.CharField(max_length=255)
+    request_digest = models.CharField(max_length=64)
+    outcome = models.JSONField(default=dict)
+    received_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "sender", "dedup_key"], name="one_event_per_dedup_key")
+        ]
+
+    def __str__(self) -> str:
+        return self.dedup_key

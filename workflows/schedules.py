@@ -1,0 +1,41 @@
+"""Schedule triggers. The next fire time is a column, moved on in the transaction that starts the run."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.utils import timezone
+
+from trust.actors import Actor
+from trust.audit import timestamp
+from trust.configuration import configuration_of
+from trust.jobs import SWEEP_BATCH, job
+from workflows.definitions import ScheduleTrigger
+from workflows.engine import advance
+from workflows.models import Workflow
+from workflows.starting import start_workflow
+
+
+def _due() -> Iterable[int]:
+    due = Workflow.objects.filter(next_fire_at__lte=timezone.now(), workspace__paused=False)
+    return due.values_list("pk", flat=True)[:SWEEP_BATCH]
+
+
+@job(due=_due)
+def fire(workflow_id: int) -> None:
+    with transaction.atomic():
+        workflow = (
+            Workflow.objects.select_for_update(of=["self"], no_key=True).select_related("workspace").get(pk=workflow_id)
+        )
+        trigger, due_at = workflow.parsed.trigger, workflow.next_fire_at
+        if not isinstance(trigger, ScheduleTrigger) or due_at is None or due_at > timezone.now():
+            return
+        configuration = configuration_of(workflow.workspace)
+        if configuration.is_paused(workflow.parsed.agent):
+            return  # like downtime: one run when the pause ends
+        agent = configuration.agents.get(workflow.parsed.agent)
+        if not (agent and agent.ended):
+            facts = {"type": "schedule", "cron": trigger.cron, "scheduledFor": timestamp(due_at)}
+            actor = Actor.automatic(workflow.workspace, via="schedule")
+            run, _ = start_workflow(workflow=workflow, input=trigger.input, actor=actor, trigger=facts)
+            advance.wake(str(run.pk))
+        workflow.schedule_next()  # from now, so that downtime gives one catch-up run and not a flood
