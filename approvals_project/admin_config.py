@@ -2,4 +2,4 @@ from django.contrib.admin import apps
 
 
 class AdminConfig(apps.AdminConfig):
-    pass
+    default_site = "approvals_project.admin_site.Site"

@@ -1,0 +1,22 @@
+"""Buttons on a row's page, for what no form may do: each asks first, and then calls a function of ours."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    explanation: str
+    when: Callable[[Any], bool]
+    danger: bool
+    # Takes the model admin, the request and the row. Returns what to tell the admin, or raises a `Refusal`.
+    press: Callable[[Any, Any, Any], str]
+
+
+def button(
+    label: str, explanation: str, *, when: Callable[[Any], bool], danger: bool = False
+) -> Callable[[Callable[[Any, Any, Any], str]], Button]:
+    """Turn a method of a `WorkspaceAdmin` into a button for admins. It runs outside any transaction."""
+    return lambda press: Button(label, explanation, when, danger, press)

@@ -1,0 +1,46 @@
+"""Form fields for the JSON columns of configuration."""
+
+import json
+import re
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from trust import jsondata
+from trust.errors import Refusal
+from trust.jsondata import JSON
+
+
+class JsonField(forms.CharField):
+    """Unlike Django's, it refuses what the API refuses: NaN, NUL, a repeated key, endless nesting."""
+
+    widget = forms.Textarea(attrs={"rows": 6, "class": "code", "spellcheck": "false"})
+
+    def __init__(self, *, encoder: object = None, decoder: object = None, **options: Any) -> None:
+        super().__init__(**options)
+
+    def prepare_value(self, value: JSON) -> str:
+        if isinstance(value, str):
+            return value
+        return json.dumps(value, indent=2, ensure_ascii=False) if value else ""
+
+    def to_python(self, value: Any) -> JSON:
+        if not (text := super().to_python(value)):
+            return None
+        try:
+            return jsondata.parse(text)
+        except Refusal as refusal:
+            raise ValidationError(refusal.message.removeprefix("body: ")) from None
+
+
+class NamesField(forms.CharField):
+    """A list of names, typed with commas between them. Blank is the empty list, never the column's default."""
+
+    widget = forms.TextInput(attrs={"class": "vTextField", "autocapitalize": "none", "spellcheck": "false"})
+
+    def prepare_value(self, value: list[str] | str | None) -> str | None:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> Any:
+        return [name.strip() for name in re.split("[,\n]", super().to_python(value) or "") if name.strip()]
