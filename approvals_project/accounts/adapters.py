@@ -1,0 +1,84 @@
+"""Where Countersign differs from allauth's defaults, for passwords and for two-factor."""
+
+import time
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.authentication import get_authentication_records
+from allauth.mfa.adapter import DefaultMFAAdapter
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.http import HttpRequest
+from django.urls import reverse
+
+from approvals_project.accounts.events import PASSWORD_CHANGED, RESET_REQUESTED, origin, record_for
+from approvals_project.accounts.mails import queue_mail
+from trust.models import User
+
+
+class AccountAdapter(DefaultAccountAdapter):
+    error_messages = DefaultAccountAdapter.error_messages | {
+        "email_password_mismatch": "That email and password do not match.",
+        "enter_current_password": "That is not your current password.",
+        "incorrect_password": "That is not your password.",
+        "too_many_login_attempts": "Too many failed attempts. Wait five minutes, then try again.",
+    }
+
+    def add_message(
+        self, request: HttpRequest, level: int, message_template: str | None = None, *args: Any, **kwargs: Any
+    ) -> None:
+        if message_template != "account/messages/logged_in.txt":  # the page that follows says as much
+            super().add_message(request, level, message_template, *args, **kwargs)
+
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
+        # allauth's key holds the Host header, so each spelling of the host would get attempts of its own.
+        return f"password:{credentials.get('email', '').lower()}"
+
+    @transaction.atomic
+    def send_password_reset_mail(self, user: User, email: str, context: dict[str, Any]) -> None:
+        record_for(user, RESET_REQUESTED, data=origin(self.request), proven=False)
+        queue_mail(user=user)
+
+    def set_password(self, user: User, password: str) -> None:
+        user.set_password(password)
+        with transaction.atomic():
+            user.save(update_fields=["password"])
+            record_for(user, PASSWORD_CHANGED, data=origin(self.request))
+        self._delete_login_attempts_cached_email(self.request, email=user.email)
+
+    def get_password_change_redirect_url(self, request: HttpRequest) -> str:
+        return reverse("accounts:settings")
+
+    def is_reauthentication_required(self, **kwargs: Any) -> bool:
+        """A fresh sign-in is proof enough, and the only proof that someone without a password has."""
+        records = get_authentication_records(self.request, self.request.user)
+        return not records or time.time() - records[-1]["at"] >= settings.ACCOUNT_REAUTHENTICATION_TIMEOUT
+
+    def get_reauthentication_methods(self, user: User) -> list[dict[str, str]]:
+        methods = super().get_reauthentication_methods(user)
+        if name := settings.COUNTERSIGN_OIDC_NAME:
+            methods.append({"id": "sso", "description": f"Sign in again with {name}", "url": reverse("accounts:sso")})
+        return methods
+
+
+class TwoFactorAdapter(DefaultMFAAdapter):
+    """Secrets and recovery codes are stored encrypted."""
+
+    error_messages = DefaultMFAAdapter.error_messages | {"incorrect_code": "That code is wrong, or has been used."}
+
+    def encrypt(self, text: str) -> str:
+        return cipher().encrypt(text.encode()).decode()
+
+    def decrypt(self, encrypted_text: str) -> str:
+        try:
+            return cipher().decrypt(encrypted_text).decode()
+        except InvalidToken:
+            raise ValidationError(
+                "The server no longer has the key to your two-factor secret. Ask whoever runs it to reset two-factor."
+            ) from None
+
+
+def cipher() -> MultiFernet:
+    return MultiFernet([Fernet(key) for key in settings.COUNTERSIGN_ENCRYPTION_KEYS])
