@@ -1,0 +1,60 @@
+"""One answer for many items. Each goes through `decide` by itself, so one refusal stops no other."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from reviews.cards import has_hidden_characters
+from reviews.decisions import Answer, decide
+from reviews.earned.flags import flagged_ids
+from reviews.models import ReviewItem, Vote
+from trust.actors import Actor
+from trust.errors import Conflict, Invalid, Refusal
+from trust.jsondata import MAX_NUMBER
+
+MAX_ITEMS = 200
+
+
+@dataclass(frozen=True)
+class Result:
+    id: int
+    item: ReviewItem | None  # `None` where the actor may not read it
+    refusal: Refusal | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.refusal is None
+
+    @property
+    def message(self) -> str:
+        if self.refusal:
+            return self.refusal.message
+        if self.item and not self.item.is_open:
+            return f"{self.item.get_status_display()}."
+        return "Your approval is counted. It is waiting for someone else's."
+
+
+def needing_a_look(items: Sequence[ReviewItem]) -> set[int]:
+    """The pending items that carry a warning, and so cannot be approved in bulk. A fixed number of queries."""
+    pending = [item for item in items if item.status == ReviewItem.Status.PENDING]
+    blind = (item for item in pending if item.context.get("before", {}) is None or has_hidden_characters(item))
+    return {item.pk for item in blind} | flagged_ids(pending)
+
+
+def decide_many(*, digests: Mapping[int, str | None], action: str, reason: str = "", actor: Actor) -> list[Result]:
+    """`digests` maps each item's id to the digest of what was shown. Call this outside any transaction."""
+    if len(digests) > MAX_ITEMS:
+        raise Invalid.fields({"items": f"can hold at most {MAX_ITEMS}"})
+    readable = ReviewItem.objects.visible_to(actor).select_related("workspace")
+    items = readable.in_bulk([item_id for item_id in digests if item_id <= MAX_NUMBER])
+    flagged = needing_a_look(list(items.values())) if action == Vote.Action.APPROVE else set()
+
+    def answer(item_id: int, digest: str | None) -> Result:
+        try:
+            if item_id in flagged:
+                raise Conflict("FLAGGED", "This carries a warning, so it cannot be approved in bulk. Open it.")
+            given = Answer(action=action, reason=reason, input_digest=digest)
+            return Result(item_id, decide(item_id=item_id, answer=given, actor=actor))
+        except Refusal as refusal:
+            return Result(item_id, items.get(item_id), refusal)
+
+    return [answer(item_id, digest) for item_id, digest in digests.items()]

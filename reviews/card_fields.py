@@ -1,0 +1,111 @@
+"""A JSON value as labelled lines of plain text. Every value in it gets a line, and none is shortened."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from trust.jsondata import JSON, MISSING, JSONObject, as_text, dotted
+from trust.masking import MASK
+from trust.visible import visible
+
+EMPTY = "(empty)"
+LONG = 120
+# Stored JSON has no key order, so fields take the one that a reader expects.
+LEADING = ("from", "to", "cc", "bcc", "subject")
+
+Path = tuple[str | int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Field:
+    path: str
+    label: str
+    value: str
+    before: str | None = None  # what this replaces, where that is known
+    note: str = ""
+
+    @property
+    def is_long(self) -> bool:
+        return "\n" in self.value or len(self.value) > LONG
+
+    @property
+    def is_blank(self) -> bool:
+        return self.value in (EMPTY, MASK)
+
+    @property
+    def text(self) -> str:
+        """The value with all that is said about it, for a surface that has only text."""
+        asides = [*([] if self.before is None else [f"now: {self.before}"]), *filter(None, [self.note])]
+        return f"{self.value} ({'; '.join(asides)})" if asides else self.value
+
+
+class Leaf(NamedTuple):
+    path: Path
+    label: str
+    value: JSON
+
+
+def fields_of(value: JSON, schema: JSON = None, *, before: JSON = None) -> list[Field]:
+    """`before` holds the values that `value` would overwrite: at its top level, or in one object inside it."""
+    present = _present_values(value, before)
+    fields = [_field(leaf, present.get(leaf.path, MISSING)) for leaf in _leaves(value, schema, (), ())]
+    uses = Counter(field.label for field in fields)
+    # Two keys that read alike must not pass for one.
+    fields = [replace(field, label=field.path) if uses[field.label] > 1 else field for field in fields]
+    return sorted(fields, key=lambda field: field.is_long and field.path not in LEADING)
+
+
+def text_of(value: JSON) -> str:
+    return EMPTY if value in ("", [], {}) else visible(as_text(value))
+
+
+def label_of(key: str, schema: JSON = None) -> str:
+    if isinstance(schema, dict) and isinstance(schema.get("title"), str):
+        return schema["title"]
+    if not re.fullmatch(r"[a-z][a-zA-Z0-9]*(_[a-z0-9]+)*", key):
+        return visible(key).replace("\n", "⟨U+000A⟩") or EMPTY
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|_", " ", key).capitalize()
+    return re.sub(r"\b(id|url|usd|api|iban)\b", lambda word: word[0].upper(), words, flags=re.IGNORECASE)
+
+
+def properties_of(schema: JSON) -> JSONObject:
+    return schema.get("properties", {}) if isinstance(schema, dict) else {}
+
+
+def in_reading_order(keys: JSONObject, schema: JSON) -> list[str]:
+    required = schema.get("required", []) if isinstance(schema, dict) else []
+    first = [*LEADING, *required]
+    return sorted(keys, key=lambda key: (first.index(key) if key in first else len(first), key))
+
+
+def _leaves(value: JSON, schema: JSON, path: Path, labels: tuple[str, ...]) -> Iterator[Leaf]:
+    if isinstance(value, dict) and (value or not path):
+        for key in in_reading_order(value, schema):
+            part = properties_of(schema).get(key)
+            yield from _leaves(value[key], part, (*path, key), (*labels, label_of(key, part)))
+    elif isinstance(value, list) and value:
+        part = schema.get("items") if isinstance(schema, dict) else None
+        *outer, last = labels or ("Item",)
+        for index, child in enumerate(value):
+            yield from _leaves(child, part, (*path, index), (*outer, f"{last} {index + 1}" if value[1:] else last))
+    else:
+        yield Leaf(path, " / ".join(labels) or "Value", value)
+
+
+def _present_values(value: JSON, before: JSON) -> dict[Path, JSON]:
+    if not isinstance(value, dict) or not isinstance(before, dict):
+        return {}
+    holders = [key for key, child in value.items() if isinstance(child, dict) and child.keys() & before.keys()]
+    return {(*holders[:1], key): present for key, present in before.items()}
+
+
+def _field(leaf: Leaf, present: JSON) -> Field:
+    field = Field(path=visible(dotted(leaf.path)), label=leaf.label, value=text_of(leaf.value))
+    if present is MISSING:
+        return field
+    was, becomes = (EMPTY if each is None else text_of(each) for each in (present, leaf.value))
+    if was == becomes != MASK:
+        return replace(field, note="No change")
+    return replace(field, before=was, note="This erases the present value" if becomes == EMPTY else "")

@@ -1,0 +1,177 @@
+"""An item as a person reads it. Pages, mail and Slack all draw this one card, so each shows what the others do.
+
+Every string is plain text, masked, with hidden characters written out. A surface still escapes it for its own markup.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from connectors.actions import Action
+from connectors.catalogue import find_action
+from connectors.email.actions import OWN_MAIL_SERVER
+from connectors.email.outbox import mail_goes_to_outbox
+from reviews.card_fields import LEADING, Field, fields_of, label_of
+from reviews.earned.flags import flags_of
+from reviews.models import ReviewItem
+from trust.configuration import Configuration, configuration_of
+from trust.jsondata import JSON, JSONObject
+from trust.visible import hides_characters, visible
+
+HIDDEN_CHARACTERS = "This holds invisible or direction-changing characters. Each is written out as its code point."
+BEFORE_UNKNOWN = "The present values could not be read, so this may overwrite something you cannot see here."
+OUTBOX = "EMAIL_URL is not set, so this mail is written to the outbox folder and not sent."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operation:
+    """One thing that approving lets happen: the item's own action, or one that follows a gate."""
+
+    name: str
+    title: str = ""
+    action_id: str = ""
+    destination: str = ""
+    fields: Sequence[Field] = ()
+    notes: Sequence[str] = ()
+
+    @property
+    def is_mail(self) -> bool:
+        return {"to", "body"} <= {field.path.removesuffix(".0") for field in self.fields}
+
+    @property
+    def mail_body(self) -> Field | None:
+        return next((field for field in self.fields if field.path == "body"), None) if self.is_mail else None
+
+    @property
+    def mail_headers(self) -> list[Field]:
+        """Everything but the body, so that a `bcc` is in plain sight."""
+        others = (field for field in self.fields if field.path != "body")
+        return sorted(others, key=lambda field: field.path.partition(".")[0] not in LEADING)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    title: str
+    operation: Operation
+    following: Sequence[Operation]
+    warnings: Sequence[str]
+    reason: str  # why it was stopped
+    agent: str
+    on_behalf_of: str
+    run_by: str
+    prompt: str  # a gate's, where the title does not hold all of it
+    summary: str  # a request's
+    details: str  # a request's, in Markdown
+    confidence: str  # this and the rationale are the agent's own claims
+    rationale: str
+    has_secrets: bool
+    digest: str
+
+    @property
+    def fields(self) -> Sequence[Field]:
+        return self.operation.fields
+
+    @property
+    def is_repeated_by_following(self) -> bool:
+        """Whether each of a gate's values shows again, whole, in an action that follows it."""
+        later = {field.value for operation in self.following for field in operation.fields}
+        return bool(later) and all(field.value in later for field in self.fields)
+
+
+def card_of(item: ReviewItem, *, reveal: bool = False) -> Card:
+    """Whoever passes `reveal` checks the right to it, and records `sensitive_revealed`."""
+    configuration = configuration_of(item.workspace)
+    show: Callable[[JSON], JSON] = (lambda value: value) if reveal else item.masked
+    context = show(item.context)
+
+    def text(value: str | None) -> str:
+        return visible(show(value or ""))
+
+    prompt = text(context.get("prompt"))
+    return Card(
+        title=text(item.title),
+        operation=_own_operation(item, configuration, show),
+        following=[_following(preview, configuration) for preview in context.get("actions", [])],
+        warnings=[text(warning) for warning in _warnings(item)],
+        reason=text(item.verdict_reason),
+        agent=agent_name(item, configuration),
+        on_behalf_of=text(item.on_behalf_of),
+        run_by=item.run_by,
+        prompt="" if prompt.strip() == text(item.title) else prompt,
+        summary=text(context.get("summary")),
+        details=text(context.get("details")),
+        confidence="" if item.confidence is None else f"{item.confidence * 100:.10g}%",
+        rationale=text(item.rationale),
+        has_secrets=item.masked(item.input) != item.input or item.masked(item.context) != item.context,
+        digest=item.input_digest,
+    )
+
+
+def agent_name(item: ReviewItem, configuration: Configuration) -> str:
+    agent = configuration.agents.get(item.agent_slug)
+    return visible(agent.name if agent and agent.name else item.agent_slug)
+
+
+def operation_name(item: ReviewItem, configuration: Configuration) -> str:
+    if item.action_id:
+        return find_action(configuration, item.action_id).name or item.action_id
+    return visible(item.context.get("runName") or item.get_kind_display())
+
+
+def has_hidden_characters(item: ReviewItem) -> bool:
+    return hides_characters([item.title, item.input, item.context, item.rationale, item.on_behalf_of])
+
+
+def _warnings(item: ReviewItem) -> Iterator[str]:
+    if has_hidden_characters(item):
+        yield HIDDEN_CHARACTERS
+    for path, problem in item.problems.items():
+        if item.context.get("stepType") != "ask":  # an unanswered question is no fault
+            yield f"{label_of(path) if path else 'The input'} {problem}. It needs an edit before it can be approved."
+    if item.is_open and item.context.get("before", {}) is None:
+        yield BEFORE_UNKNOWN
+    yield from (flag["message"] for flag in (flags_of(item) if item.is_open else item.flags))
+
+
+def _own_operation(item: ReviewItem, configuration: Configuration, show: Callable[[JSON], JSON]) -> Operation:
+    action = find_action(configuration, item.action_id) if item.action_id else Action(id="")
+    return Operation(
+        name=operation_name(item, configuration),
+        action_id=item.action_id,
+        destination=visible(item.destination),
+        fields=fields_of(show(item.input), action.input_schema, before=_before(item, show)),
+        notes=_delivery_notes(item.destination) if item.is_open else [],
+    )
+
+
+def _before(item: ReviewItem, show: Callable[[JSON], JSON]) -> JSON:
+    """Masked where it sits in the input, since a present value is as sensitive as the one that replaces it."""
+    before = item.context.get("before")
+    if not isinstance(before, dict):
+        return None
+    for key, child in item.input.items():
+        if isinstance(child, dict) and child.keys() & before.keys():
+            shown = show({key: before})[key]
+            return shown if isinstance(shown, dict) else None
+    return show(before)
+
+
+def _following(preview: JSONObject, configuration: Configuration) -> Operation:
+    action = find_action(configuration, preview["actionId"])
+    notes = _delivery_notes(preview["destination"])
+    if preview["onlyIf"]:
+        notes.append(f"It runs only if {preview['onlyIf']}.")
+    if preview["notYetKnown"]:
+        unknown = ", ".join(preview["notYetKnown"])
+        notes.append(f"Not known yet: {unknown}. Once filled in, the action is judged by itself and may ask again.")
+    return Operation(
+        name=action.name or action.id,
+        title=visible(preview["title"]),
+        action_id=action.id,
+        destination=visible(preview["destination"]),
+        fields=fields_of(preview["input"], action.input_schema),
+        notes=[visible(note) for note in notes],
+    )
+
+
+def _delivery_notes(destination: str) -> list[str]:
+    return [OUTBOX] if destination == OWN_MAIL_SERVER and mail_goes_to_outbox() else []

@@ -1,0 +1,207 @@
+"""A Django form from a JSON Schema, a JSON value, or both.
+
+form = SchemaForm(request.POST or None, schema=schema)
+if form.is_valid():
+    use(form.value)
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from reviews.card_fields import LEADING, LONG, in_reading_order, label_of, properties_of
+from trust import jsondata
+from trust.errors import Invalid, Refusal
+from trust.json_schema import problems_with, with_defaults
+from trust.jsondata import JSON, MISSING, JSONObject, as_text, canonical, dotted
+from trust.masking import MASK, unmasked
+
+# An object with more keys than this is edited as JSON, since Django refuses a POST of over 1,000 fields.
+MAX_FIELDS = 200
+PROSE = ("body", "text", "message", "description", "draft", "details", "content", "note", "notes", "prompt")
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One input of the form, and the place in the value that it edits."""
+
+    path: tuple[str, ...]
+    label: str
+    schema: JSONObject
+    required: bool
+    value: JSON  # `MISSING` where there is none yet
+    shown: JSON  # the same, masked
+
+    @property
+    def choices(self) -> dict[str, JSON]:
+        options = self.schema.get("enum") or ([True, False] if self.type == "boolean" else [])
+        return {as_text(option): option for option in options} if self.shown != MASK else {}
+
+    @property
+    def type(self) -> str:
+        declared = self.schema.get("type", [])
+        allowed = [each for each in ([declared] if isinstance(declared, str) else declared) if each != "null"]
+        found = _TYPES.get(type(self.value), "string")
+        return found if found in allowed or not allowed else allowed[0]
+
+    @property
+    def is_lines(self) -> bool:
+        """A list of one-line texts, which is easier to edit one a line than as JSON."""
+        if self.type != "array":
+            return False
+        if isinstance(self.value, list) and self.value:
+            return all(isinstance(each, str) and each.splitlines() == [each] for each in self.value)
+        return isinstance(items := self.schema.get("items"), dict) and items.get("type") == "string"
+
+    @property
+    def text(self) -> str:
+        if self.shown is MISSING or self.shown is None:
+            return ""
+        if self.is_lines and isinstance(self.shown, list):
+            return "\n".join(self.shown)
+        if isinstance(self.shown, dict | list):
+            return json.dumps(self.shown, indent=2, ensure_ascii=False)
+        return _with_line_feeds(as_text(self.shown))
+
+    def read(self, text: str) -> JSON:
+        """An untouched input keeps its value to the byte, whatever a browser did to its line endings."""
+        text = _with_line_feeds(text)
+        if text == self.text:
+            return self.value
+        if not text.strip():
+            return MISSING
+        value = unmasked(self._parse(text), None if self.value is MISSING else self.value)
+        if MASK in canonical(value) and self.shown != self.value:
+            raise ValidationError("A masked value is still in this. Type it out in full, or undo your change.")
+        return value
+
+    def _parse(self, text: str) -> JSON:
+        if text in self.choices:
+            return self.choices[text]
+        if self.is_lines:
+            return [line.strip() for line in text.split("\n") if line.strip()]
+        if self.type == "string":
+            return text
+        try:
+            value = jsondata.parse(text)
+        except Refusal:
+            value = MISSING
+        if self.type in ("number", "integer") and type(value) not in (int, float):
+            raise ValidationError("Enter a number, such as 1250 or 12.5.")
+        if value is MISSING:
+            raise ValidationError("Enter valid JSON.")
+        return value
+
+
+_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
+
+
+class SchemaForm(forms.Form):
+    """`value` is what to start from, and `shown` the same with its masks. Once valid, `self.value` is the result."""
+
+    prefix = "input"
+
+    def __init__(
+        self,
+        data: Mapping[str, Any] | None = None,
+        *,
+        schema: JSONObject,
+        value: JSONObject | None = None,
+        shown: JSONObject | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(data, label_suffix="", **options)
+        self.schema = schema
+        self.value: JSONObject = deepcopy(with_defaults(schema, {}) if value is None else value)
+        self.slots: dict[str, Slot] = {}
+        for number, slot in enumerate(_slots(schema, self.value, self.value if shown is None else shown)):
+            is_plain = all(re.fullmatch(r"\w+", key, re.ASCII) for key in slot.path)
+            name = dotted(slot.path) if is_plain else f"field-{number}"
+            self.slots[name], self.fields[name] = slot, _field(slot)
+
+    def clean(self) -> None:
+        for name, slot in self.slots.items():
+            if name in self.cleaned_data and self.add_prefix(name) in self.data:
+                try:
+                    _put(self.value, slot.path, slot.read(self.cleaned_data[name]))
+                except ValidationError as error:
+                    self.add_error(name, error)
+        if not self.errors:
+            self.add_problems(problems_with(with_defaults(self.schema, self.value), self.schema))
+
+    def add_refusal(self, refusal: Refusal, *, under: str = "input") -> None:
+        """Show a later refusal beside the fields that it names."""
+        if isinstance(refusal, Invalid) and (problems := refusal.details.get("fields")):
+            self.add_problems({path.removeprefix(under).lstrip("."): what for path, what in problems.items()})
+        else:
+            self.add_error(None, refusal.message)
+
+    def add_problems(self, problems: Mapping[str, str]) -> None:
+        for path, problem in problems.items():
+            name = next((n for n, slot in self.slots.items() if f"{path}.".startswith(f"{dotted(slot.path)}.")), None)
+            self.add_error(name, f"{self.slots[name].label if name else path or 'The input'} {problem}.")
+
+
+def _slots(schema: JSON, value: JSON, shown: JSON, within: Slot | None = None) -> Iterator[Slot]:
+    properties = properties_of(schema)
+    value, shown = (each if isinstance(each, dict) else {} for each in (value, shown))
+    for key in in_reading_order(properties | value, schema)[:MAX_FIELDS]:
+        part = properties[key] if isinstance(properties.get(key), dict) else {}
+        slot = Slot(
+            path=(*within.path, key) if within else (key,),
+            label=f"{within.label} / {label_of(key, part)}" if within else label_of(key, part),
+            schema=part,
+            required=key in schema.get("required", []) and (within is None or within.required),
+            value=value.get(key, MISSING),
+            shown=shown.get(key, MISSING),
+        )
+        is_open = isinstance(slot.shown, dict) or (slot.shown is MISSING and slot.type == "object")
+        inner = list(_slots(part, slot.value, slot.shown, slot)) if is_open else []
+        yield from inner if 0 < len(inner) < MAX_FIELDS else [slot]
+
+
+def _field(slot: Slot) -> forms.Field:
+    text, hint = slot.text, ""
+    is_prose = slot.path[-1] in PROSE or "contentMediaType" in slot.schema
+    is_long = "\n" in text or (len(text) > LONG and slot.path[-1] not in LEADING)
+    widget: forms.Widget
+    if slot.choices:
+        options = dict.fromkeys([*([] if slot.required and text else [""]), text, *slot.choices])
+        widget = forms.Select(choices=[(option, option or "(not set)") for option in options])
+    elif slot.type in ("array", "object") or is_long or (is_prose and slot.type == "string"):
+        widget = forms.Textarea({"rows": min(16, max(4, text.count("\n") + len(text) // 80 + 2))})
+        hint = "One on each line." if slot.is_lines else "As JSON." if slot.type in ("array", "object") else ""
+    else:
+        widget = forms.TextInput({"inputmode": "decimal"} if slot.type in ("number", "integer") else {})
+    if MASK in text:
+        hint = "Leave the dots to keep the hidden value."
+    widget.attrs |= {"autocomplete": "off"} | ({"aria-required": "true"} if slot.required else {})
+    return forms.CharField(
+        label=slot.label,
+        initial=text,
+        required=False,  # the schema says so, in `clean`
+        strip=False,
+        widget=widget,
+        help_text=" ".join(filter(None, [slot.schema.get("description"), hint])),
+    )
+
+
+def _put(target: JSONObject, path: tuple[str, ...], value: JSON) -> None:
+    for key in path[:-1]:
+        if value is MISSING and key not in target:
+            return
+        target = target.setdefault(key, {})
+    if value is MISSING:
+        target.pop(path[-1], None)
+    else:
+        target[path[-1]] = value
+
+
+def _with_line_feeds(text: str) -> str:
+    return re.sub(r"\r\n?", "\n", text)

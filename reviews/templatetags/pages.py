@@ -1,0 +1,79 @@
+"""`{% load pages %}`: icons, times, and other people's text."""
+
+import re
+from datetime import datetime
+
+import nh3
+from django import template
+from django.templatetags.static import static
+from django.utils import dateformat, timezone
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+from trust.models import Member
+from trust.visible import ESCAPE, visible
+
+register = template.Library()
+
+_MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+# An image would call another host, and the other two can put text where the reader never sees it.
+_MARKDOWN.disable(["image", "reference", "entity"])
+_LINK = re.compile(r'<a href="(?P<target>[^"]*)"[^>]*>(?P<text>.*?)</a>', re.DOTALL)
+_UNITS = (("d", 86400), ("h", 3600), ("min", 60))
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons/all.svg"), name)
+
+
+@register.filter
+def literal(text: object) -> SafeString:
+    """Someone else's text: escaped, with its hidden characters written out and marked."""
+    return _marked(escape(visible(str(text))))
+
+
+@register.filter
+def prose(text: object) -> SafeString:
+    """As `literal`, for our own sentences, in which backticks set a name apart."""
+    return mark_safe(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", literal(text)))
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    """With no raw HTML and no images. A link is followed by where it really leads."""
+    html = _LINK.sub(_with_target, _MARKDOWN.render(visible(text)))
+    return mark_safe(nh3.clean(html, url_schemes={"http", "https", "mailto"}, url_relative="deny"))
+
+
+def _with_target(link: re.Match[str]) -> str:
+    return link[0] if link["text"] == link["target"] else f"{link[0]} ({link['target']})"
+
+
+def _marked(html: str) -> SafeString:
+    return mark_safe(ESCAPE.sub(r'<mark class="hidden-character">\g<0></mark>', html))
+
+
+@register.filter
+def span(moment: datetime) -> str:
+    """How far it is from now, either way: `12 min`, `5 h`, `3 d`."""
+    seconds = abs((timezone.now() - moment).total_seconds())
+    fitting = ((unit, size) for unit, size in _UNITS if seconds >= size * (2 if unit == "d" else 1))
+    unit, size = next(fitting, ("", 0))
+    return f"{round(seconds / size)} {unit}" if size else "<1 min"
+
+
+@register.filter
+def when(moment: datetime) -> SafeString:
+    """A `<time>` in the viewer's zone."""
+    local, today = timezone.localtime(moment), timezone.localdate()
+    near = {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((local.date() - today).days)
+    day = near or dateformat.format(local, "D j M" if local.year == today.year else "j M Y")
+    whole = dateformat.format(local, "l j F Y, H:i:s T")
+    return format_html('<time datetime="{}" title="{}">{} {}</time>', local.isoformat(), whole, day, f"{local:%H:%M}")
+
+
+@register.filter
+def other_memberships(member: Member) -> list[Member]:
+    return list(Member.objects.active().filter(user=member.user_id).exclude(pk=member.pk).order_by("workspace__slug"))

@@ -1,0 +1,35 @@
+"""What every page for a signed-in member shares."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+
+from trust.errors import Forbidden, NotFound, Refusal
+from trust.middleware import MemberRequest
+
+View = Callable[..., HttpResponseBase]
+
+
+def member_required(view: View) -> View:
+    """Sends a stranger to sign in, keeps the page out of caches, and turns an unhandled `Refusal` into a page."""
+
+    @wraps(view)
+    def guarded(request: MemberRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        try:
+            if request.member is None:
+                raise Forbidden("You are not a member of any workspace. Ask an admin to invite you.")
+            return view(request, *args, **kwargs)
+        except Refusal as refusal:
+            return refusal_page(request, refusal)
+
+    return never_cache(login_required(guarded))
+
+
+def refusal_page(request: MemberRequest, refusal: Refusal) -> HttpResponse:
+    template = {Forbidden: "403.html", NotFound: "404.html"}.get(type(refusal), "400.html")
+    return render(request, template, {"message": refusal.message}, status=refusal.status)
