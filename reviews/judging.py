@@ -17,6 +17,7 @@ UNDECLARED_AGENT_LEVEL = 1
 class Judgement:
     configuration: Configuration
     action: Action
+    facts: Facts
     verdict: Verdict
     requirements: list[Requirement]
 
@@ -36,17 +37,23 @@ def facts_of(item: ReviewItem, *, input: JSONObject, action: Action, configurati
         external=action.external,
         built_in_trigger=action.built_in_trigger,
         approval_required=action.approval_required or item.approval_required,
+        cost_field=action.cost_field,
         policies=configuration.policies_for(action.id, *item.agent_slugs),
         rules=configuration.rules_for(action.id, item.agent_slug),
     )
 
 
 def judge(item: ReviewItem, *, input: JSONObject) -> Judgement:
-    """How the workspace's present configuration sees this item's action with `input`."""
+    """How the workspace's present configuration sees this item's action with `input`.
+
+    It reads no history and changes nothing, so an item judged again is neither counted nor sampled again.
+    """
     configuration = configuration_of(item.workspace)
     action = find_action(configuration, item.action_id)
-    verdict = reach_verdict(facts_of(item, input=input, action=action, configuration=configuration))
-    return Judgement(configuration, action, verdict, requirements_of(verdict, built_in_trigger=action.built_in_trigger))
+    facts = facts_of(item, input=input, action=action, configuration=configuration)
+    verdict = reach_verdict(facts)
+    requirements = requirements_of(verdict, built_in_trigger=action.built_in_trigger)
+    return Judgement(configuration, action, facts, verdict, requirements)
 
 
 def call_of(item: ReviewItem, *, input: JSONObject) -> Call:

@@ -11,6 +11,8 @@ from connectors.actions import Call
 from connectors.catalogue import catalogue, find_action
 from connectors.failures import Failure
 from connectors.models import Execution
+from reviews.earned import ledger, spot_checks
+from reviews.earned.passing import history_for
 from reviews.expiry import compose
 from reviews.judging import Judgement, call_of, judge
 from reviews.models import ReviewItem, Vote
@@ -25,6 +27,7 @@ from trust.json_schema import REQUIRED
 from trust.jsondata import JSON, JSONObject
 from trust.models import Workspace
 from trust.specs import did_you_mean
+from trust.verdict import reach_verdict
 
 Status = ReviewItem.Status
 
@@ -134,9 +137,24 @@ def _judge_and_store(item: ReviewItem, proposal: Proposal) -> None:
     elif proposal.shown_by and (votes := _covering_votes(proposal.shown_by, item, judgement)):
         _store_covered(item, proposal.shown_by, votes, judgement)
     elif judgement.verdict.outcome == "allow":
-        _store_settled(item, Status.APPROVED)
+        _store_if_history_agrees(item, proposal, judgement)
     else:
         _store_pending(item, proposal, judgement)
+
+
+def _store_if_history_agrees(item: ReviewItem, proposal: Proposal, judgement: Judgement) -> None:
+    """History can only make a verdict stricter, so only what would otherwise pass pays for reading it."""
+    verdict = reach_verdict(judgement.facts, history_for(item, judgement.facts))
+    item.verdict, item.verdict_reason = verdict.outcome, verdict.reason
+    if verdict.outcome == "allow":
+        _store_settled(item, Status.APPROVED)
+        ledger.charge_limits(item, verdict.charges)
+        return
+    if verdict.spot_check:
+        item.flags = [*item.flags, spot_checks.FLAG]
+    _store_pending(item, proposal, replace(judgement, verdict=verdict))
+    if verdict.spot_check and verdict.rule:
+        spot_checks.begin(item, verdict.rule)
 
 
 def _check_who_runs_it(item: ReviewItem, proposal: Proposal) -> None:

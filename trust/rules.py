@@ -13,6 +13,11 @@ ADMINS = "role:admin"
 AGENT_PREFIX = "agent:"
 
 
+def figure(number: float) -> str:
+    """A number for people to read: no exponent, and no noise from adding floats."""
+    return f"{number:,.6f}".rstrip("0").rstrip(".")
+
+
 def _approver(name: str) -> str:
     name = name.strip().lower()
     if "@" in name:
@@ -80,6 +85,11 @@ class Limit(Spec):
     max: Annotated[float, Field(ge=0)]
     per_hours: Annotated[Hours, Field(gt=0)]
     by: Path | None = None
+
+    def __str__(self) -> str:
+        what = f"{figure(self.max)} in {self.sum}" if self.sum else figure(self.max)
+        span = "an hour" if self.per_hours == 1 else f"every {figure(self.per_hours)} hours"
+        return f"{what} {span} for each {self.by}" if self.by else f"{what} {span}"
 
 
 class Rule(Spec):

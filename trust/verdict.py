@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from trust.history import NO_HISTORY, Allowance, Charge, History, amount_in, budget_of, limit_charge
 from trust.jsondata import JSONObject
-from trust.rules import AgentProfile, Policy, StoredRule
+from trust.rules import AgentProfile, Policy, StoredRule, figure
 
 Outcome = Literal["allow", "review", "deny"]
 
@@ -23,6 +24,7 @@ class Facts:
     external: bool = True
     built_in_trigger: bool = False
     approval_required: bool = False
+    cost_field: str = ""
     # Those that name this action for this agent; their conditions are evaluated here.
     policies: Sequence[Policy] = ()
     rules: Sequence[StoredRule] = ()
@@ -37,11 +39,15 @@ class Verdict:
     needs_admin: bool = False
     # False where no deadline may approve in a person's place.
     deadline_may_approve: bool = False
+    # The rule that allows it, or that would have but for a spot check.
     rule: StoredRule | None = None
+    spot_check: bool = False
+    # What passing takes from that rule's limits.
+    charges: Sequence[Charge] = ()
 
 
-def reach_verdict(facts: Facts) -> Verdict:
-    """The first row that applies decides. docs/verdict.md has the table."""
+def reach_verdict(facts: Facts, history: History = NO_HISTORY) -> Verdict:
+    """The first row that applies decides. docs/trust.md has the table."""
     for agent in facts.agents:
         if agent.ended:
             return Verdict(outcome="deny", reason=f"The agent {agent.slug} is no longer active.")
@@ -77,22 +83,65 @@ def reach_verdict(facts: Facts) -> Verdict:
     if matched:
         reasons = (f"The policy “{policy.label}” asks for a review{_because(policy)}." for policy in matched)
         return review(" ".join(reasons), deadline_may_approve=True)
+    if facts.external and not facts.rules and facts.level < AUTONOMOUS_LEVEL:
+        return review(f"At autonomy level {facts.level}, a person reviews every external action.")
+    return _unattended(facts, history)
+
+
+def allowances_at_stake(facts: Facts) -> set[Allowance]:
+    """The running totals that could turn an `allow` into a `review`."""
+    allowances = {budget_of(agent.slug) for agent in facts.agents if _is_budgeted(agent, facts)}
+    for rule in facts.rules if facts.external else ():
+        if not isinstance(charges := _passage(rule, facts, NO_HISTORY), str):
+            if not charges:
+                break  # no later rule is ever reached
+            allowances.update(charge.allowance for charge in charges)
+    return allowances
+
+
+def objection_to_passing(facts: Facts, history: History) -> str:
+    """Why a person must look, whichever rule, level or deadline would have spared them."""
+    if history.turned_down_in is not None:
+        return f"The same input was turned down lately, in item {history.turned_down_in}."
+    for agent in facts.agents:
+        if not _is_budgeted(agent, facts):
+            continue
+        cost, budget = amount_in(facts.input, facts.cost_field), agent.monthly_budget_usd or 0
+        if cost is None:
+            return f"{agent.slug} has a budget, and the cost ({facts.cost_field}) is missing, negative or not a number."
+        allowance = budget_of(agent.slug)
+        if not Charge(allowance, cost, budget).fits(history.used.get(allowance, 0)):
+            return f"This would take {agent.slug} past its monthly budget of ${figure(budget)}."
+    return ""
+
+
+def _is_budgeted(agent: AgentProfile, facts: Facts) -> bool:
+    return bool(facts.cost_field) and agent.monthly_budget_usd is not None
+
+
+def _unattended(facts: Facts, history: History) -> Verdict:
+    """No policy holds it. What is left is the budget, the past and the trust rules."""
+    if objection := objection_to_passing(facts, history):
+        return Verdict(outcome="review", reason=objection)
     if not facts.external:
         return Verdict(outcome="allow", reason=f"{facts.action_id} is an internal action.")
-    if facts.rules:
-        shortfalls = [_shortfall(rule, facts) for rule in facts.rules]
-        if "" not in shortfalls:
-            return review(shortfalls[0])
-        rule = facts.rules[shortfalls.index("")]
-        reason = f"A trust rule allows {facts.action_id} at a confidence of {rule.auto_approve_above:g} or more."
-        return Verdict(outcome="allow", reason=reason, rule=rule)
-    if facts.level >= AUTONOMOUS_LEVEL:
+    if not facts.rules:
         return Verdict(outcome="allow", reason=f"Autonomy level {facts.level} acts without review.")
-    return review(f"At autonomy level {facts.level}, a person reviews every external action.")
+    shortfalls = []
+    for rule in facts.rules:
+        passage = _passage(rule, facts, history)
+        if isinstance(passage, str):
+            shortfalls.append(passage)
+        elif reason := _spot_check(rule, history):
+            return Verdict(outcome="review", reason=reason, rule=rule, spot_check=True)
+        else:
+            reason = f"A trust rule allows {facts.action_id} at a confidence of {rule.auto_approve_above:g} or more."
+            return Verdict(outcome="allow", reason=reason, rule=rule, charges=passage)
+    return Verdict(outcome="review", reason=" ".join(dict.fromkeys(shortfalls)))
 
 
-def _shortfall(rule: StoredRule, facts: Facts) -> str:
-    """Why the rule does not let this pass, or nothing if it does."""
+def _passage(rule: StoredRule, facts: Facts, history: History) -> list[Charge] | str:
+    """What passing under the rule takes from its limits, or why it does not pass."""
     if not rule.enabled:
         return f"The trust rule for {rule.action} is switched off."
     if rule.suspended:
@@ -103,6 +152,24 @@ def _shortfall(rule: StoredRule, facts: Facts) -> str:
         return f"The agent's confidence of {facts.confidence} is below the trust rule's {rule.auto_approve_above:g}."
     if rule.condition and not rule.condition.evaluate(facts.input):
         return f"The trust rule applies only when {rule.condition}."
+    charges = []
+    for limit in rule.limits:
+        charge = limit_charge(rule, limit, facts.input)
+        if isinstance(charge, str):
+            return f"The trust rule's limit cannot be checked: {charge}."
+        if not charge.fits(history.used.get(charge.allowance, 0)):
+            return f"This would go over the trust rule's limit of {limit}."
+        charges.append(charge)
+    return charges
+
+
+def _spot_check(rule: StoredRule, history: History) -> str:
+    if history.sampled_in is not None:
+        return f"A spot check: the same input was picked for one in item {history.sampled_in}, which nobody answered."
+    if rule.sample_rate and rule.id in history.checks_owed:
+        return "A spot check: an earlier one was withdrawn or expired, so all are checked until a person answers one."
+    if history.draw < rule.sample_rate:
+        return f"A spot check: a trust rule allows this, and a person checks {rule.sample_rate * 100:g}% of those."
     return ""
 
 

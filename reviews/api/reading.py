@@ -7,6 +7,7 @@ from connectors.models import Execution
 from reviews.api.bodies import ItemQuery, ListQuery, WaitQuery
 from reviews.api.shapes import Item, ItemRow, present
 from reviews.attention import needing_attention
+from reviews.earned.flags import flags_of
 from reviews.events import REVEALED, record
 from reviews.models import ReviewItem
 from reviews.models.queries import ItemQuerySet
@@ -69,12 +70,17 @@ class AutoExecuted(ItemEndpoint):
 class ItemDetail(ItemEndpoint):
     @operation("reviews_read", query=ItemQuery, answers=Item)
     def get(self, request: Request, kind: str, id: int) -> HttpResponse:
-        """With `reveal`, an approver or admin gets the sensitive values, and the audit stream says so."""
+        """With `reveal`, an approver or admin gets the sensitive values, and the audit stream says so.
+
+        For a person, an open item's `flags` include those from history, such as a recipient not seen before.
+        """
         item, reveal = self.item(kind, id), self.query(ItemQuery).reveal
         if reveal:
             self.actor.require_voter("reveal sensitive values")
             record(REVEALED, item)
-        return answer(present(item, self.actor, reveal=reveal))
+        # An agent that could read history's flags could shape its proposals to slip under them.
+        flags = flags_of(item) if self.actor.member else None
+        return answer(present(item, self.actor, reveal=reveal, flags=flags))
 
 
 class Wait(ItemEndpoint):

@@ -8,6 +8,7 @@ from reviews.differences import differences
 from reviews.models import Comment, ReviewItem, Vote
 from trust.actors import Actor
 from trust.api.shapes import Shape
+from trust.jsondata import JSONObject
 
 Kind = Literal["action", "workflow", "mission", "request"]
 ItemStatus = Literal["pending", "changes_requested", "approved", "rejected", "expired", "cancelled"]
@@ -147,7 +148,14 @@ class ItemAnswer(Shape):
     item: Item
 
 
-def present(item: ReviewItem, actor: Actor | None, *, reveal: bool = False, votes: list[Vote] | None = None) -> Item:
+def present(
+    item: ReviewItem,
+    actor: Actor | None,
+    *,
+    reveal: bool = False,
+    votes: list[Vote] | None = None,
+    flags: list[JSONObject] | None = None,
+) -> Item:
     """The full item. Sensitive values are masked for all but its own agent, unless `reveal` is set."""
     is_own = actor is not None and actor.agent is not None and actor.agent.slug == item.agent_slug
     show = (lambda value: value) if is_own or reveal else item.masked
@@ -174,7 +182,7 @@ def present(item: ReviewItem, actor: Actor | None, *, reveal: bool = False, vote
         on_expire=item.on_expire,
         covered_by=item.covered_by_id,
         reply=item.reply or None,
-        flags=[*incomplete, *item.flags],
+        flags=[*incomplete, *(item.flags if flags is None else flags)],
         requirements=[
             ItemRequirement(
                 label=each.label,

@@ -1,6 +1,7 @@
 from trust.models.agents import Agent
 from trust.models.audit import AuditEvent, AuditHead
 from trust.models.base import Audited, Configured, StateMachine
+from trust.models.history import Hold, Meter, Usage
 from trust.models.people import Delegation, Group, Member, Role, User
 from trust.models.rules import ApprovalPolicy, TrustRule
 from trust.models.tokens import Token
@@ -16,12 +17,15 @@ __all__ = [
     "Delegation",
     "Document",
     "Group",
+    "Hold",
     "Member",
+    "Meter",
     "Role",
     "Snapshot",
     "StateMachine",
     "Token",
     "TrustRule",
+    "Usage",
     "User",
     "Workspace",
 ]

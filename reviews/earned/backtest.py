@@ -1,0 +1,133 @@
+"""What a draft would have done to the workspace's history. It changes nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Any
+
+from connectors.catalogue import find_action
+from reviews.earned.replay import PastItem, Replay, past_items
+from trust.addresses import absolute_url
+from trust.configuration import Configuration, configuration_of
+from trust.models import ApprovalPolicy, TrustRule, Workspace
+from trust.rules import Policy, Rule, StoredRule
+from trust.verdict import Verdict
+
+# Whether a change bears on an action, proposed by these agents.
+Concerns = Callable[[str, tuple[str, ...]], bool]
+
+
+@dataclass(frozen=True)
+class Miss:
+    """An item that people turned down or changed, and that would have passed without them."""
+
+    id: int
+    title: str
+    agent: str
+    at: datetime
+    objection: str  # rejected, sent back or edited
+
+    @property
+    def url(self) -> str:
+        return absolute_url("inbox:item", self.id)
+
+
+@dataclass
+class Backtest:
+    """Set against what really happened, for the items that the draft bears on."""
+
+    replayed: int = 0
+    since: datetime | None = None
+    reviewed: int = 0  # went to a person at the time
+    saved: int = 0  # of those, would have passed unattended
+    added: int = 0  # did not go to a person, and would have
+    refused: int = 0  # were not refused, and would have been
+    unrefused: int = 0  # were refused, and would have passed unattended
+    misses: list[Miss] = field(default_factory=list)
+    expected_spot_checks: float = 0
+    note: str = ""
+
+    @property
+    def spot_checks(self) -> int:
+        """About how many of the items that would pass a person would see all the same."""
+        return round(self.expected_spot_checks)
+
+    def count(self, item: PastItem, verdict: Verdict) -> None:
+        self.replayed += 1
+        self.since = self.since or item.created_at
+        self.reviewed += item.verdict == "review" and not item.covered
+        if verdict.outcome == "deny":
+            self.refused += item.verdict != "deny"
+        elif item.covered:
+            return  # a person approved it at an earlier step, and would have again
+        elif verdict.outcome == "review":
+            self.added += item.verdict != "review"
+        else:
+            self.saved += item.verdict == "review"
+            self.unrefused += item.verdict == "deny"
+            self.expected_spot_checks += verdict.rule.sample_rate if verdict.rule else 0
+            if item.objection:
+                self.misses.append(Miss(item.id, item.title, item.agent_slug, item.created_at, item.objection))
+
+
+def backtest(
+    *,
+    workspace: Workspace,
+    draft: TrustRule | ApprovalPolicy | Rule | Policy,
+    replacing: TrustRule | ApprovalPolicy | None = None,
+) -> Backtest:
+    """Replay history with `draft` added to the present configuration, or put in place of the stored `replacing`.
+
+    A draft may be a form's valid, unsaved instance. If it has a primary key, it replaces that row.
+    """
+    if replacing is None and isinstance(draft, TrustRule | ApprovalPolicy) and draft.pk:
+        replacing = draft
+    is_rule = isinstance(draft, TrustRule | Rule)
+    model: Any = TrustRule if is_rule else ApprovalPolicy
+    values = draft.columns() if isinstance(draft, Rule | Policy) else draft.configuration()
+    if is_rule:
+        values["id"] = replacing.pk if replacing else 0
+
+    rows = {row.pk: row.configuration() for row in model.objects.filter(workspace=workspace).order_by("pk")}
+    key = replacing.pk if replacing else 0
+    changed = [values, rows[key]] if key in rows else [values]
+    sections = configuration_of(workspace).sections | {model.section: list((rows | {key: values}).values())}
+
+    def concerns(action_id: str, agents: tuple[str, ...]) -> bool:
+        pattern = "action" if is_rule else "trigger"
+        return any(fnmatchcase(action_id, each[pattern]) and each["agent"] in ("", *agents) for each in changed)
+
+    result = _run(workspace, Configuration(sha="", sections=sections), concerns)
+    if not values["enabled"] or values.get("suspended"):
+        state = "suspended" if values["enabled"] else "switched off"
+        result.note = f"This {'rule' if is_rule else 'policy'} is {state}, and was replayed that way."
+    return result
+
+
+def backtest_change(*, workspace: Workspace, before: Configuration, after: Configuration) -> Backtest:
+    """Replay history under `after`, counting the items for which anything that the verdict reads has changed."""
+    return _run(workspace, after, lambda *subject: _bearing(before, *subject) != _bearing(after, *subject))
+
+
+def _bearing(configuration: Configuration, action_id: str, agents: tuple[str, ...]) -> object:
+    action = find_action(configuration, action_id)
+    profiles = [configuration.agents[slug] for slug in agents if slug in configuration.agents]
+    rules: list[StoredRule] = configuration.rules_for(action_id, agents[0])
+    return (
+        (action.external, action.approval_required, action.cost_field),
+        [(each.autonomy_level, each.may_propose(action_id), each.monthly_budget_usd) for each in profiles],
+        [(policy.effect, policy.condition) for policy in configuration.policies_for(action_id, *agents)],
+        rules,
+    )
+
+
+def _run(workspace: Workspace, configuration: Configuration, concerns: Concerns) -> Backtest:
+    result, replay, concerns = Backtest(), Replay(configuration), cache(concerns)
+    for item in past_items(workspace):
+        verdict = replay.judge(item)  # all of them, since actions share limits and budgets
+        if verdict and concerns(item.action_id, (item.agent_slug, *item.agent_slugs)):
+            result.count(item, verdict)
+    result.misses.reverse()
+    return result

@@ -1,0 +1,34 @@
+"""Telling, by their names, which of an input's fields are its amounts and its recipients."""
+
+import re
+
+from pydantic.alias_generators import to_snake
+
+from connectors.actions import Action
+from trust.conditions import is_number
+from trust.jsondata import JSONObject, lookup
+from trust.masking import masked
+
+_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
+_AMOUNT = re.compile(r"(^|_)(amount|total|price|cost|sum|quantity|usd|cents)(_|$)")
+_RECIPIENT = re.compile(
+    r"(to|cc|bcc|recipients?|customer|payee|beneficiary|vendor|supplier|account|iban|email|phone|channel|destination)"
+    r"(_(id|email|address|number|account))?"
+)
+_MOST = 8  # an input's keys are the agent's to choose, and each one named here becomes a column of a query
+
+
+def amount_fields(action: Action, input: JSONObject) -> list[str]:
+    """The action's cost first. Sensitive ones are left out, since flags and suggestions quote amounts."""
+    named = [key for key in _plain_keys(input) if _AMOUNT.search(to_snake(key))]
+    shown = masked(input, action.sensitive)
+    paths = dict.fromkeys([action.cost_field, *named] if action.cost_field else named)
+    return [path for path in paths if is_number(lookup(shown, path))][:_MOST]
+
+
+def recipient_fields(input: JSONObject) -> list[str]:
+    return [key for key in _plain_keys(input) if _RECIPIENT.fullmatch(to_snake(key))][:_MOST]
+
+
+def _plain_keys(input: JSONObject) -> list[str]:
+    return sorted(filter(_PLAIN_NAME.fullmatch, input))

@@ -1,0 +1,171 @@
+"""Warnings for whoever decides, from the workspace's own history. They are worked out when read, never in `propose`."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, reduce
+from statistics import median, quantiles
+from typing import Any
+
+from django.db.models import F, Q
+from django.db.models.fields.json import KeyTransform
+
+from connectors.actions import Action
+from connectors.catalogue import find_action
+from reviews.earned import ledger
+from reviews.earned.fields import amount_fields, recipient_fields
+from reviews.earned.holds import TURNED_DOWN, holds_in, in_force
+from reviews.models import ReviewItem
+from trust.conditions import is_number
+from trust.configuration import Configuration, configuration_of
+from trust.history import Charge, amount_in, budget_of, fingerprint, name_of
+from trust.jsondata import JSON, JSONObject, lookup
+from trust.models import Hold
+from trust.rules import figure
+
+REMEMBERED = 1000  # approved items of each action
+FEWEST_RECIPIENTS = 3
+FEWEST_AMOUNTS = 5
+TIMES_THE_MEDIAN = 5
+TIMES_THE_95TH_PERCENTILE = 1.5
+
+_EMAIL = re.compile(r"(?<![^\s<>,;@])[^\s<>,;@]+@[^\s<>,;@]+")
+
+Found = Iterator[tuple[ReviewItem, JSONObject]]
+
+
+def flags_of(item: ReviewItem) -> list[JSONObject]:
+    """Each with `code`, `message` and `field`: those stored on the item, then, while it is open, history's."""
+    return flags_by_item([item])[item.pk]
+
+
+def flagged_ids(items: Iterable[ReviewItem]) -> set[int]:
+    return {item_id for item_id, flags in flags_by_item(items).items() if flags}
+
+
+def flags_by_item(items: Iterable[ReviewItem]) -> dict[int, list[JSONObject]]:
+    """At most four queries for a workspace, however many the items."""
+    flags, waiting = {}, defaultdict(list)
+    for item in items:
+        flags[item.pk] = [{"field": None, **flag} for flag in item.flags]
+        if item.is_open and item.action_id:
+            waiting[item.workspace_id].append(item)
+    for group in waiting.values():
+        configuration = configuration_of(group[0].workspace)
+        for item, flag in (*_turned_down(group), *_over_budget(group, configuration), *_unusual(group, configuration)):
+            flags[item.pk].append(flag)
+    return flags
+
+
+def _flag(code: str, message: str, field: str | None = None) -> JSONObject:
+    return {"code": code, "message": message, "field": field}
+
+
+def _turned_down(items: Sequence[ReviewItem]) -> Found:
+    prints = {item.pk: fingerprint(item.action_id, item.input) for item in items}
+    holds = list(holds_in(items[0].workspace_id).filter(in_force(set(prints.values())), cause__in=TURNED_DOWN))
+    for item in items:
+        if same := [hold for hold in holds if hold.fingerprint == prints[item.pk] and hold.item_id != item.pk]:
+            verb = "rejected" if same[-1].cause == Hold.Cause.REJECTED else "sent back"
+            yield item, _flag("rejected_lately", f"The same input was {verb} lately, in item {same[-1].item_id}.")
+
+
+def _over_budget(items: Sequence[ReviewItem], configuration: Configuration) -> Found:
+    charges = []
+    for item in items:
+        field = find_action(configuration, item.action_id).cost_field
+        for agent in map(configuration.agents.get, item.agent_slugs):
+            if field and agent and agent.monthly_budget_usd is not None and (cost := amount_in(item.input, field)):
+                charges.append((item, field, agent.slug, Charge(budget_of(agent.slug), cost, agent.monthly_budget_usd)))
+    spent = ledger.totals(items[0].workspace_id, {charge.allowance for *_, charge in charges})
+    for item, field, slug, charge in charges:
+        if not charge.fits(used := spent[charge.allowance]):
+            message = f"{slug} has spent ${figure(used)} of its ${figure(charge.max)} this month. This takes it over."
+            yield item, _flag("over_budget", message, field)
+
+
+class _Past:
+    """The values that one field had in an action's latest approved items."""
+
+    def __init__(self) -> None:
+        self.values: list[JSON] = []
+
+    @cached_property
+    def usual_amount(self) -> tuple[float, float] | None:
+        """The median, and the amount from which one is far above it."""
+        amounts = [value for value in self.values if is_number(value) and value > 0]
+        if len(amounts) < FEWEST_AMOUNTS:
+            return None
+        usual, high = median(amounts), quantiles(amounts, n=20, method="inclusive")[-1]
+        return usual, max(usual * TIMES_THE_MEDIAN, high * TIMES_THE_95TH_PERCENTILE)
+
+    @cached_property
+    def regulars(self) -> set[str] | None:
+        return _if_recurring([name for value in self.values for name in _recipients(value)])
+
+    @cached_property
+    def regular_domains(self) -> set[str] | None:
+        return _if_recurring([domain for value in self.values for domain in _domains(value)])
+
+
+def _if_recurring(names: list[str]) -> set[str] | None:
+    """Where most recipients come only once, a new one is no news, and flagging it would teach people to skim."""
+    counts = Counter(names)
+    seen_once = sum(count == 1 for count in counts.values())
+    return set(counts) if len(names) >= FEWEST_RECIPIENTS and seen_once <= len(names) / 2 else None
+
+
+def _recipients(value: JSON) -> set[str]:
+    names = filter(None, map(name_of, value if isinstance(value, list) else [value]))
+    return {each for name in names for each in _EMAIL.findall(name) or [name]}
+
+
+def _domains(value: JSON) -> set[str]:
+    return {name.rpartition("@")[2] for name in _recipients(value) if "@" in name}
+
+
+def _unusual(items: Sequence[ReviewItem], configuration: Configuration) -> Found:
+    actions = {item.action_id: find_action(configuration, item.action_id) for item in items}
+    amounts = {item.pk: amount_fields(actions[item.action_id], item.input) for item in items}
+    recipients = {item.pk: recipient_fields(item.input) for item in items}
+    wanted = {(item.action_id, path) for item in items for path in (*amounts[item.pk], *recipients[item.pk])}
+    past = _read_past(items[0].workspace_id, wanted)
+    for item in items:
+        for path in recipients[item.pk]:
+            if message := _new_recipient(item.input[path], past[item.action_id, path], actions[item.action_id]):
+                yield item, _flag("new_recipient", f"The value of “{path}” {message}", path)
+        for path in amounts[item.pk]:
+            usual = past[item.action_id, path].usual_amount
+            if usual and lookup(item.input, path) > usual[1]:
+                message = f"The value of “{path}” is far above the usual {figure(usual[0])}."
+                yield item, _flag("unusual_amount", message, path)
+
+
+def _new_recipient(value: JSON, past: _Past, action: Action) -> str:
+    among = f"the last {REMEMBERED:,} approvals" if len(past.values) == REMEMBERED else "any earlier approval"
+    if past.regulars is not None and _recipients(value) - past.regulars:
+        return f"names a recipient not seen in {among} of {action.id}."
+    if past.regular_domains is not None and _domains(value) - past.regular_domains:
+        return f"is at a domain not seen in {among} of {action.id}."
+    return ""
+
+
+def _read_past(workspace_id: int, wanted: set[tuple[str, str]]) -> dict[tuple[str, str], _Past]:
+    """One query, which leaves the rest of each input in the database."""
+    past = {key: _Past() for key in wanted}
+    if not wanted:
+        return past
+    approved = ReviewItem.objects.filter(workspace=workspace_id, status=ReviewItem.Status.APPROVED).order_by("-id")
+    actions, paths = {action for action, _ in wanted}, sorted({path for _, path in wanted})
+    latest = (Q(pk__in=approved.filter(action_id=action).values("pk")[:REMEMBERED]) for action in actions)
+    rows = ReviewItem.objects.filter(Q(*latest, _connector=Q.OR)).values_list("action_id", *map(_column, paths))
+    for action, *values in rows:
+        for path, value in zip(paths, values, strict=True):
+            if (action, path) in past:
+                past[action, path].values.append(value)
+    return past
+
+
+def _column(path: str) -> Any:
+    column: Any = F("input")
+    return reduce(lambda parent, key: KeyTransform(key, parent), path.split("."), column)

@@ -1,0 +1,35 @@
+"""Remembering what people turned down, so that it cannot come back unattended."""
+
+from collections.abc import Collection
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from reviews.models import ReviewItem
+from trust.history import HOLD_FOR, fingerprint
+from trust.models import Hold
+
+TURNED_DOWN = (Hold.Cause.REJECTED, Hold.Cause.SENT_BACK)
+
+
+def in_force(fingerprints: Collection[str]) -> Q:
+    return Q(fingerprint__in=fingerprints, at__gt=timezone.now() - HOLD_FOR)
+
+
+def holds_in(workspace_id: int) -> QuerySet[Hold]:
+    return Hold.objects.filter(workspace=workspace_id).order_by("at")
+
+
+def hold(item: ReviewItem, cause: str) -> None:
+    """Both the input that was turned down and the one that the agent first sent."""
+    inputs = [item.input] if item.original_input is None else [item.input, item.original_input]
+    Hold.objects.bulk_create(
+        Hold(workspace_id=item.workspace_id, item_id=item.pk, cause=cause, fingerprint=each)
+        for each in {fingerprint(item.action_id, input) for input in inputs}
+    )
+
+
+def lift(item: ReviewItem) -> None:
+    """A person has now approved this very input. One who was shown it before it was turned down lifts nothing."""
+    same = holds_in(item.workspace_id).filter(fingerprint=fingerprint(item.action_id, item.input))
+    same.filter(Q(at__lte=item.created_at) | Q(item_id=item.pk), cause__in=TURNED_DOWN).delete()

@@ -1,0 +1,164 @@
+"""Putting past proposals through the verdict again, in order, with limits, budgets and holds kept in memory."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+
+from django.db.models import Case, DateTimeField, Q, When
+
+from connectors.catalogue import find_action
+from reviews.judging import facts_of
+from reviews.models import ReviewItem, Vote
+from trust.configuration import Configuration
+from trust.history import HOLD_FOR, Allowance, History, amount_in, budget_of, fingerprint
+from trust.json_schema import problems_with
+from trust.jsondata import JSONObject
+from trust.models import Workspace
+from trust.verdict import Facts, Verdict, allowances_at_stake, reach_verdict
+
+MOST_ITEMS = 100_000
+
+Status = ReviewItem.Status
+_VOTERS = ("user", "link", "agent")
+_INCOMPLETE = Verdict(outcome="review", reason="It could not run as it was.")
+
+
+@dataclass(slots=True)
+class PastItem:
+    """The few columns that a replay needs. Making a model of each row would take most of its time."""
+
+    id: int
+    title: str
+    action_id: str
+    agent_slug: str
+    started_by: str
+    confidence: float | None
+    approval_required: bool
+    autonomy_level: int | None
+    created_at: datetime
+    verdict: str
+    status: str
+    decided_by_type: str
+    covered_by_id: int | None
+    input: JSONObject
+    original_input: JSONObject | None
+    rejected_at: datetime | None
+    sent_back: bool
+
+    @property
+    def proposed(self) -> JSONObject:
+        return self.input if self.original_input is None else self.original_input
+
+    @property
+    def covered(self) -> bool:
+        return self.covered_by_id is not None
+
+    @property
+    def agent_slugs(self) -> tuple[str, ...]:
+        return _agent_slugs(self.agent_slug, self.started_by)
+
+    @property
+    def objection(self) -> str:
+        """What a reviewer did, if it was anything but let it through as proposed."""
+        if self.rejected_at:
+            return "rejected"
+        return "sent back" if self.sent_back else "" if self.original_input is None else "edited"
+
+
+@lru_cache(maxsize=1024)
+def _agent_slugs(agent_slug: str, started_by: str) -> tuple[str, ...]:
+    return tuple(ReviewItem(agent_slug=agent_slug, started_by=started_by).agent_slugs)
+
+
+def past_items(workspace: Workspace, where: Q | None = None) -> Iterator[PastItem]:
+    """The latest `MOST_ITEMS` proposals, oldest first."""
+    items = ReviewItem.objects.filter(where or Q(), workspace=workspace.pk).exclude(action_id="")
+    if oldest := items.order_by("-id").values_list("id", flat=True)[MOST_ITEMS - 1 : MOST_ITEMS].first():
+        items = items.filter(id__gte=oldest)
+    requests = Vote.objects.filter(item__workspace=workspace.pk, action=Vote.Action.REQUEST_CHANGES)
+    sent_back = set(requests.values_list("item_id", flat=True))
+    rejected = When(status=Status.REJECTED, decided_by_type__in=_VOTERS, then="decided_at")
+    items = items.annotate(rejected_at=Case(rejected, output_field=DateTimeField()))
+    for row in items.order_by("id").values_list(*PastItem.__slots__[:-1]).iterator(chunk_size=2000):
+        yield PastItem(*row, sent_back=row[0] in sent_back)  # type: ignore[misc]
+
+
+class _Account:
+    """Running sums, so that the total over any span is one search."""
+
+    def __init__(self) -> None:
+        self.times: list[datetime] = []
+        self.sums: list[float] = [0]
+
+    def add(self, at: datetime, amount: float) -> None:
+        self.times.append(at)
+        self.sums.append(self.sums[-1] + amount)
+
+    def total(self, since: datetime) -> float:
+        return self.sums[-1] - self.sums[bisect_left(self.times, since)]
+
+
+class Replay:
+    """Nothing is sampled here: a spot check might have caught a bad item, but cannot be counted on to."""
+
+    def __init__(self, configuration: Configuration) -> None:
+        self.configuration = configuration
+        self._accounts: dict[str, _Account] = defaultdict(_Account)
+        self._rejected: dict[str, tuple[int, datetime]] = {}
+        self._settings = lru_cache(maxsize=4096)(self._settings_for)
+
+    def facts(self, item: PastItem) -> Facts:
+        """As `propose` would gather them today."""
+        same = self._settings(item.action_id, item.agent_slug, item.started_by, item.autonomy_level)
+        required = same["approval_required"] or item.approval_required
+        return Facts(**same | {"input": item.proposed, "confidence": item.confidence, "approval_required": required})
+
+    def _settings_for(self, action_id: str, agent_slug: str, started_by: str, level: int | None) -> JSONObject:
+        like = ReviewItem(agent_slug=agent_slug, started_by=started_by, autonomy_level=level)
+        action = find_action(self.configuration, action_id)
+        return vars(facts_of(like, input={}, action=action, configuration=self.configuration))
+
+    def judge(self, item: PastItem) -> Verdict | None:
+        """Items must come oldest first. Those of an agent that has since ended say nothing about the future."""
+        facts = self.facts(item)
+        if any(agent.ended for agent in facts.agents):
+            return None
+        verdict = reach_verdict(facts)
+        if verdict.outcome == "allow" and not item.covered:
+            verdict = _INCOMPLETE if self._was_incomplete(item) else reach_verdict(facts, self._history(item, facts))
+        self._remember(item, facts, verdict)
+        return verdict
+
+    def _was_incomplete(self, item: PastItem) -> bool:
+        """Only a run can store such an input, and only an edit or a refusal can have settled it."""
+        if not item.objection:
+            return False
+        return bool(problems_with(item.proposed, find_action(self.configuration, item.action_id).input_schema))
+
+    def _history(self, item: PastItem, facts: Facts) -> History:
+        now = item.created_at
+        used: dict[Allowance, float] = {
+            each: self._accounts[each.account].total(each.since(now)) for each in allowances_at_stake(facts)
+        }
+        rejected = facts.external and self._rejected and self._rejected.get(fingerprint(item.action_id, facts.input))
+        return History(
+            used=used, turned_down_in=rejected[0] if rejected and rejected[1] <= now < rejected[1] + HOLD_FOR else None
+        )
+
+    def _remember(self, item: PastItem, facts: Facts, verdict: Verdict) -> None:
+        passed = verdict.outcome == "allow" and not item.covered
+        if passed:
+            for account, amount in {each.allowance.account: each.amount for each in verdict.charges}.items():
+                self._accounts[account].add(item.created_at, amount)
+        elif item.rejected_at:
+            self._rejected[fingerprint(item.action_id, facts.input)] = item.id, item.rejected_at
+        elif item.status == Status.APPROVED and item.decided_by_type == "user" and self._rejected:
+            self._rejected.pop(fingerprint(item.action_id, item.input), None)
+        approved = passed or (verdict.outcome != "deny" and item.status == Status.APPROVED)
+        ran = facts.input if passed else item.input
+        if approved and facts.cost_field and (cost := amount_in(ran, facts.cost_field)):
+            for slug in item.agent_slugs:
+                self._accounts[budget_of(slug).account].add(item.created_at, cost)
