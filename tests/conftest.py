@@ -27,16 +27,22 @@ def pytest_runtest_setup(item):
         need(os.environ.get("TEST_DATABASE_URL"), "PostgreSQL (set TEST_DATABASE_URL)")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def flushable_audit_stream():
+    """Emptying the tables between tests needs the stream's guard out of the way. The flush then puts it back."""
+    operations = type(connection.ops)
+    flush = operations.execute_sql_flush
+    unguard = "DROP TRIGGER IF EXISTS events_are_not_deleted" + f" ON {TABLE}" * (connection.vendor == "postgresql")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(operations, "execute_sql_flush", lambda self, statements: flush(self, [unguard, *statements]))
+        yield
+
+
 @pytest.fixture
 def cast(db, tmp_path):
     """The workspace `acme`. With `transactional_db` or `live_server` as well, its changes really commit."""
     yield Cast("acme", tmp_path / "acme")
     cache.clear()
-    if not connection.in_atomic_block:
-        # Emptying the tables needs the audit stream's guard out of the way. The flush puts it back.
-        on_table = f" ON {TABLE}" if connection.vendor == "postgresql" else ""
-        with connection.cursor() as cursor:
-            cursor.execute(f"DROP TRIGGER IF EXISTS events_are_not_deleted{on_table}")
 
 
 @pytest.fixture

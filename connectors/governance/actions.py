@@ -124,6 +124,8 @@ def _trigger(
     )
     for part in action.input_schema["properties"].values():
         part.pop("default", None)  # filling one in would clash with the same key in camelCase
+    for nested in action.input_schema["$defs"].values():
+        del nested["additionalProperties"]
     register(action_id)(lambda configuration: action)
 
 

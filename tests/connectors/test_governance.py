@@ -1,0 +1,93 @@
+"""The four built-in triggers."""
+
+import pytest
+
+from tests.support.cast import refusal, sweep
+
+TRIGGERS = {
+    "hire_agent": {"slug": "intern", "name": "Intern"},
+    "terminate_agent": {"slug": "bot"},
+    "budget_increase": {"slug": "bot", "monthly_budget_usd": 900},
+    "strategy_change": {"settings": {"name": "Acme Two"}},
+}
+
+
+def carry_out(cast, action, input):
+    item = cast.admin.approve(cast.boss.propose(action, input))
+    sweep()
+    return cast.boss.read(item)["execution"]
+
+
+@pytest.mark.parametrize("action", TRIGGERS)
+def test_no_rule_level_glob_deadline_or_agent_lets_a_trigger_through(cast, later, action):
+    cast.configure(
+        rules=[{"action": pattern, "autoApproveAbove": 0, "enabled": True} for pattern in ("*", action)],
+        policies=[{"trigger": "*", "requiredApprover": "agent:bot", "expiryHours": 1, "onExpire": "approve"}],
+    )
+    item = cast.boss.propose(action.upper(), TRIGGERS[action], confidence=1)
+    assert cast.bot.approve(item)["status"] == "pending"
+    assert refusal(cast.alice.decide(item)) == (403, "FORBIDDEN")
+    later(hours=2)
+    sweep()
+    assert cast.boss.read(item)["status"] == "expired"
+
+
+def test_a_policy_can_name_people_other_than_the_admins(cast):
+    cast.configure(policies=[{"trigger": "budget_increase", "requiredApprover": "finance"}])
+    assert cast.alice.approve(cast.boss.propose("budget_increase", TRIGGERS["budget_increase"]))["status"] == "approved"
+
+
+def test_an_approved_hire_exists_with_no_more_than_its_requester_has(cast):
+    cast.configure({"agents/boss.yaml": {"autonomyLevel": 3, "actions": ["hire_agent", "crm.*"]}})
+    for beyond in ({"autonomy_level": 4}, {"actions": ["*"]}, {"actions": ["billing.refund"]}, {"slug": "BOT"}):
+        body = {"actionId": "hire_agent", "input": TRIGGERS["hire_agent"] | beyond}
+        assert f"input.{next(iter(beyond))}" in cast.boss.post("reviews/propose", body).json()["error"]["message"]
+    assert carry_out(cast, "hire_agent", TRIGGERS["hire_agent"] | {"autonomyLevel": 3})["status"] == "done"
+    cast.configure()
+    assert (cast.row("intern").autonomy_level, cast.row("intern").actions) == (3, ["hire_agent", "crm.*"])
+
+
+def test_an_edit_cannot_hire_beyond_the_requester(cast):
+    item = cast.bot.propose("hire_agent", TRIGGERS["hire_agent"])
+    assert refusal(cast.admin.decide(item, editedInput={"autonomy_level": 5})) == (400, "VALIDATION_FAILED")
+
+
+def test_of_two_approved_hires_of_one_slug_the_second_fails(cast):
+    items = [cast.admin.approve(cast.boss.propose("hire_agent", TRIGGERS["hire_agent"], dedupKey=key)) for key in "ab"]
+    sweep()
+    assert sorted(cast.boss.read(item)["execution"]["status"] for item in items) == ["done", "failed"]
+
+
+def test_termination_ends_tokens_items_and_runs_and_apply_does_not_revive_it(cast):
+    cast.configure({"workflows/w.yaml": {"agent": "bot", "steps": [{"name": "ok", "type": "approve"}]}})
+    item, run = cast.bot.refund(5), cast.bot.start("w")
+    carry_out(cast, "terminate_agent", {"slug": "bot"})
+    assert (cast.admin.read(item)["status"], cast.admin.run(run)["status"]) == ("cancelled", "cancelled")
+    assert "terminated" in " ".join(cast.configure({"agents/bot.yaml": {"name": "Renamed"}}).kept)
+    assert refusal(cast.bot.get("reviews")) == (401, "UNAUTHORIZED")
+
+
+def test_a_raised_budget_is_kept_until_the_files_own_value_changes(cast):
+    cast.configure({"agents/bot.yaml": {"monthlyBudgetUsd": 500}})
+    carry_out(cast, "budget_increase", TRIGGERS["budget_increase"])
+    assert "monthlyBudgetUsd" in cast.configure().kept[0] and cast.row("bot").monthly_budget_usd == 900
+    cast.configure({"agents/bot.yaml": {"monthlyBudgetUsd": 600}})
+    assert cast.row("bot").monthly_budget_usd == 600
+
+
+def test_a_strategy_change_sets_only_the_four_settings(cast):
+    hook = {"url": "https://agent.example/hook", "secret": "HOOK", "events": ["none"]}
+    settings = {"name": "Two", "expiryHours": 5, "heartbeatSchedule": "0 * * * *", "webhooks": [hook]}
+    assert carry_out(cast, "strategy_change", {"settings": settings})["status"] == "done"
+    workspace = cast.row("bot").workspace
+    assert (workspace.name, workspace.expiry_hours, workspace.heartbeat_schedule) == ("Two", 5, "0 * * * *")
+    assert workspace.webhooks.get().url == hook["url"]
+    body = {"actionId": "strategy_change", "input": {"settings": {"paused": False}}}
+    assert refusal(cast.boss.post("reviews/propose", body)) == (400, "VALIDATION_FAILED")
+
+
+def test_on_rejection_the_requester_gets_the_note_and_nothing_changes(cast):
+    item = cast.boss.propose("terminate_agent", {"slug": "bot"})
+    cast.admin.decide(item, "reject", reason="We need it")
+    sweep()
+    assert (cast.boss.read(item)["decision"]["reason"], cast.row("bot").terminated) == ("We need it", False)
