@@ -26,6 +26,7 @@ class Call:
     item_id: int | None = None
     idempotency_key: str = ""
     before: JSON = None
+    sensitive: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +46,11 @@ class Action:
     built_in_trigger: bool = False
     # Where it goes, in words. An approval binds to this, so moving the address voids the approval.
     destination: str = ""
+    # The connector whose credential it uses, and the agents that the connector serves.
+    connector: str = ""
+    agents: Sequence[str] = ("*",)
+    # Gives an input its one spelling before anything judges it. The input may not be valid yet.
+    normal_form: Callable[[JSONObject], JSONObject] | None = None
     # Returns the result or raises a `Failure`. Without it, the caller runs the action.
     run: Callable[[Call], JSON] | None = None
     # Problems that a schema cannot express, by field. Called under locks, so it must not use the network.
@@ -54,7 +60,11 @@ class Action:
 
     def completed(self, input: JSONObject) -> JSONObject:
         """With the schema's defaults, so that the card shows every value that will run."""
-        return with_defaults(self.input_schema, input)
+        filled = with_defaults(self.input_schema, input)
+        return self.normal_form(filled) if self.normal_form else filled
+
+    def serves(self, agent: str) -> bool:
+        return not {"*", agent}.isdisjoint(self.agents)
 
     def problems(self, call: Call) -> dict[str, str]:
         return problems_with(call.input, self.input_schema) or (self.check(call) if self.check else {})

@@ -2,8 +2,20 @@ from importlib import import_module
 
 from django.apps import AppConfig
 
-# Importing each of these registers its events, actions or sources.
-MODULES = ["events", "email.actions", "gmail.actions", "governance.actions", "http.sources", "slack.actions"]
+# Importing each of these registers its events, jobs, actions or sources.
+MODULES = [
+    "events",
+    "consent.events",
+    "consent.parked",
+    "email.actions",
+    "gmail.actions",
+    "gmail.sources",
+    "governance.actions",
+    "http.sources",
+    "hubspot.actions",
+    "hubspot.sources",
+    "slack.actions",
+]
 
 
 class ConnectorsConfig(AppConfig):
@@ -13,3 +25,4 @@ class ConnectorsConfig(AppConfig):
     def ready(self) -> None:
         for module in MODULES:
             import_module(f"connectors.{module}")
+        import_module("connectors.plugins").load_plugins()  # last, so that none can take a built-in name

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from connectors.actions import REGISTERED, Action
+from connectors.credentials import connector_options
 from connectors.http.actions import http_action
 from connectors.specs import DeclaredAction
 from trust.configuration import Configuration
@@ -17,7 +18,7 @@ def catalogue(configuration: Configuration) -> Mapping[str, Action]:
         declared = DeclaredAction.model_validate(row)
         built_in = actions.get(declared.action_id)
         actions[declared.action_id] = _tightened(built_in, declared) if built_in else _declared(declared, configuration)
-    return actions
+    return {action_id: _limited(action, configuration) for action_id, action in actions.items()}
 
 
 def find_action(configuration: Configuration, action_id: str) -> Action:
@@ -39,6 +40,13 @@ def _declared(declared: DeclaredAction, configuration: Configuration) -> Action:
         repeatable=declared.repeatable,
     )
     return http_action(action, declared.http, configuration) if declared.http else action
+
+
+def _limited(action: Action, configuration: Configuration) -> Action:
+    """A registered action that names no connector has the one that its id begins with, as `slack.post` has."""
+    name = action.connector or (action.id.partition(".")[0] if action.id in REGISTERED else "")
+    options = connector_options(configuration, name)
+    return replace(action, connector=name, agents=options.agents) if options else action
 
 
 def _tightened(built_in: Action, declared: DeclaredAction) -> Action:

@@ -6,7 +6,10 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from connectors.accounts import not_for
 from connectors.actions import Action, Call
+from connectors.consent import gates
+from connectors.consent.grants import NeedsConsent
 from connectors.failures import Failed, Failure, OutcomeUnknown, TryAgain
 from connectors.models import Execution
 from trust import jsondata
@@ -45,6 +48,7 @@ def perform(execution: Execution, *, action: Action, configuration: Configuratio
         item_id=execution.item_id,
         idempotency_key=str(execution.idempotency_key),
         before=execution.before,
+        sensitive=execution.sensitive,
     )
     result, failure = _attempt(action, call)
     with transaction.atomic():
@@ -53,13 +57,24 @@ def perform(execution: Execution, *, action: Action, configuration: Configuratio
             return  # the lease lapsed, and another attempt or a person has taken over
         if failure is None:
             finish(current, Status.DONE, result=result)
+        elif current.status == Status.RUNNING and isinstance(failure, NeedsConsent):
+            _park(current, failure)
         elif current.status == Status.RUNNING:
             fail(current, failure)
+
+
+def _park(execution: Execution, waiting: NeedsConsent) -> None:
+    if gate := gates.ask(waiting.need):
+        execution.move(Status.AWAITING_CONSENT, consent=gate, due_at=None, error=str(waiting))
+    else:  # consent came while the call was being refused
+        execution.move(Status.READY, due_at=timezone.now())
 
 
 def _attempt(action: Action, call: Call) -> tuple[JSON, Failure | None]:
     if action.run is None:
         return None, Failed(f"The server cannot run {action.id}.")
+    if not action.serves(call.agent):
+        return None, not_for(call.agent, action.connector)
     try:
         result = action.run(call)
     except Failure as failure:

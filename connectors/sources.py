@@ -1,13 +1,16 @@
 """What a `sync` step reads. A kind of source is one function, from its settings and cursor to what is new."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
+from connectors.consent import gates
+from connectors.consent.grants import NeedsConsent
 from connectors.credentials import connector_options
 from connectors.failures import Failure
-from connectors.models import Source
+from connectors.models import Source, SourceCursor
+from connectors.specs import ConnectorOptions
 from trust import jsondata
 from trust.configuration import Configuration, configuration_of
 from trust.errors import Refusal
@@ -34,18 +37,30 @@ class Fetched:
     cursor: JSON = None
 
 
-@dataclass(frozen=True)
+class Settings(Protocol):
+    def parse(self, data: JSON) -> Any: ...
+
+
+@dataclass(frozen=True, kw_only=True)
 class SourceKind:
-    config: type[Spec]
+    config: Settings
     fetch: Callable[[Fetch], Fetched]
+    title: str = ""
+    version: str = ""
+    description: str = ""
+    input_schema: JSONObject = field(default_factory=dict)
+    output_schema: JSONObject = field(default_factory=dict)
+    # The connector that it reads through, and the scopes to ask for where a workspace declares such a source.
+    connector: str = ""
+    scopes: Sequence[str] = ()
 
 
 KINDS: dict[str, SourceKind] = {}
 
 
-def source_kind(name: str, *, config: type[Spec]) -> Callable[[Callable[[Fetch], Fetched]], SourceKind]:
+def source_kind(name: str, *, config: type[Spec], **about: Any) -> Callable[[Callable[[Fetch], Fetched]], SourceKind]:
     def register(fetch: Callable[[Fetch], Fetched]) -> SourceKind:
-        KINDS[name] = SourceKind(config, fetch)
+        KINDS[name] = SourceKind(config=config, fetch=fetch, input_schema=config.model_json_schema(), **about)
         return KINDS[name]
 
     return register
@@ -56,12 +71,13 @@ class Synced:
     """What the step outputs for one source. Call `keep_cursor` in the transaction that stores it."""
 
     report: JSONObject
-    source_id: int | None = None
-    cursor: JSON = None
+    cursor: SourceCursor | None = None
 
     def keep_cursor(self) -> None:
-        if self.source_id and self.cursor is not None:
-            Source.objects.filter(pk=self.source_id).update(cursor=self.cursor)
+        if self.cursor and self.cursor.value is not None:
+            SourceCursor.objects.bulk_create(
+                [self.cursor], update_conflicts=True, unique_fields=["workspace", "key"], update_fields=["value"]
+            )
 
 
 def sync(*, workspace: Workspace, slug: str, agent: str = "", on_behalf_of: str = "") -> Synced:
@@ -75,21 +91,33 @@ def sync(*, workspace: Workspace, slug: str, agent: str = "", on_behalf_of: str 
     if source.kind not in KINDS:
         return Synced({"status": "unknown", "error": f"There is no kind of source named {source.kind}."})
     kind = KINDS[source.kind]
+    key = _cursor_key(source, connector_options(configuration, kind.connector), on_behalf_of)
     try:
         fetched = kind.fetch(
             Fetch(
                 workspace=workspace,
                 configuration=configuration,
                 config=kind.config.parse(source.config),
-                cursor=source.cursor,
+                cursor=workspace.cursors.filter(key=key).values_list("value", flat=True).first(),
                 agent=agent,
                 on_behalf_of=on_behalf_of,
             )
         )
         jsondata.check([fetched.data, fetched.cursor])
+    except NeedsConsent as waiting:
+        gates.ask(waiting.need)  # this run goes on without the source, and a later one can have it
+        return Synced({"status": "needs_consent", "error": str(waiting)})
     except (Failure, Refusal) as error:
         return Synced({"status": "failed", "error": jsondata.storable(str(error))})
     except Exception as error:
-        logger.exception("The source %s raised", slug)
+        logger.error("The source %s raised %s", slug, type(error).__name__)  # its message may quote a credential
         return Synced({"status": "failed", "error": f"The source stopped with {type(error).__name__}."})
-    return Synced({"status": "ok", "data": fetched.data}, source.pk, fetched.cursor)
+    return Synced(
+        {"status": "ok", "data": fetched.data}, SourceCursor(workspace=workspace, key=key, value=fetched.cursor)
+    )
+
+
+def _cursor_key(source: Source, connector: ConnectorOptions | None, on_behalf_of: str) -> str:
+    """A cursor means nothing under other settings or in another person's account, so those start afresh."""
+    whose = on_behalf_of if connector and connector.identity == "user" else ""
+    return jsondata.digest([source.slug, source.kind, source.config, connector and connector.base_url, whose])

@@ -1,9 +1,9 @@
 """Declared actions, connectors, webhooks and sources, as workspace files and the admin give them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import httpx2
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from trust.json_schema import UserSchema
 from trust.specs import ActionId, Name, Path, Slug, Spec, Switch, one_or_many
@@ -30,11 +30,26 @@ def _upper(value: object) -> object:
 Address = Annotated[str, Field(max_length=2000), AfterValidator(_web_address)]
 SecretName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]*$", max_length=100), AfterValidator(str.upper)]
 
+Scopes = Annotated[
+    list[Annotated[str, Field(pattern=r"^[!-~]+$", max_length=200)]],
+    BeforeValidator(lambda value: value.split() if isinstance(value, str) else value),
+]
 
-class HttpTarget(Spec):
-    method: Annotated[Literal["POST", "PUT", "PATCH", "DELETE"], BeforeValidator(_upper)] = "POST"
+
+class HttpEndpoint(Spec):
     url: Address
     secret: SecretName = ""
+    connector: Slug | Literal[""] = ""
+
+    @model_validator(mode="after")
+    def _has_one_credential(self) -> Self:
+        if self.secret and self.connector:
+            raise ValueError("takes a `secret` or a `connector`, not both")
+        return self
+
+
+class HttpTarget(HttpEndpoint):
+    method: Annotated[Literal["POST", "PUT", "PATCH", "DELETE"], BeforeValidator(_upper)] = "POST"
     timeout_seconds: Annotated[float, Field(gt=0, le=60)] = 30
 
 
@@ -53,10 +68,29 @@ class DeclaredAction(Spec):
 
 
 class ConnectorOptions(Spec):
-    secret: SecretName = ""
+    title: Name = ""
+    secret: SecretName = ""  # with a `client_id`, the client's secret; without, a bearer token
     signing_secret: SecretName = ""  # Slack signs its requests with this
     transport: Literal["api", "smtp"] = "api"
     base_url: Address | None = None
+    agents: Annotated[list[Slug | Literal["*"]], BeforeValidator(one_or_many)] = ["*"]
+
+    identity: Literal["shared", "user"] = "shared"
+    client_id: Annotated[str, Field(max_length=500)] = ""
+    client_auth: Literal["post", "basic"] = "post"
+    authorize_url: Address | None = None
+    token_url: Address | None = None
+    revoke_url: Address | None = None
+    scopes: Scopes = []
+    token_agents: Annotated[list[Slug], BeforeValidator(one_or_many)] = []  # these may fetch an access token
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.identity == "user" or self.token_agents) and (not self.client_id or self.transport == "smtp"):
+            raise ValueError("`identity: user` and `tokenAgents` need OAuth: give a `clientId`, and no `transport`")
+        if bool(self.authorize_url) != bool(self.token_url):
+            raise ValueError("`authorizeUrl` and `tokenUrl` go together")
+        return self
 
 
 class DeclaredConnector(Spec):

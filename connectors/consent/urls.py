@@ -1,3 +1,14 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from connectors.consent import views
+
+app_name = "connections"
+urlpatterns = [
+    path("", views.accounts, name="list"),
+    path("<slug:service>/connect", views.connect, name="connect"),
+    path("<slug:service>/callback", views.callback, name="callback"),
+    path("<slug:service>/allow", views.allow, name="allow"),
+    path("<slug:service>/disallow", views.disallow, name="disallow"),
+    path("<slug:service>/decline", views.decline, name="decline"),
+    path("grants/<int:connection_id>/disconnect", views.disconnect, name="disconnect"),
+]

@@ -1,33 +1,67 @@
+from base64 import urlsafe_b64encode
+
+from connectors.accounts import account_for, nothing_sent_yet
 from connectors.actions import Action, Call, register
 from connectors.credentials import connector_options
 from connectors.email.actions import OWN_MAIL_SERVER, send_by_smtp
-from connectors.email.messages import MAIL_SCHEMA, MAIL_SUMMARY, mail_problems
+from connectors.email.messages import MAIL_SCHEMA, MAIL_SUMMARY, mail_from, mail_problems
 from connectors.failures import Failed
+from connectors.gmail import api
+from connectors.vendors import destination_of
 from trust.configuration import Configuration
 from trust.jsondata import JSON
 
 SCHEMA = MAIL_SCHEMA | {
     "properties": MAIL_SCHEMA["properties"] | {"draft": {"title": "Save as a draft", "type": "boolean"}}
 }
+OUTPUT_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "delivery": {"enum": ["gmail", "draft", "smtp", "outbox"]},
+        "to": {"type": "array", "items": {"type": "string"}},
+        **{name: {"type": ["string", "null"]} for name in ("messageId", "threadId", "draftId")},
+    },
+}
 
 
-def _send(call: Call) -> JSON:
-    options = connector_options(call.configuration, "gmail")
-    if options is None or options.transport != "smtp":
-        raise Failed("Gmail is not set up. Add `gmail: {transport: smtp}` to connectors.yaml.")
+def _not_set_up(call: Call) -> JSON:
+    raise Failed("Gmail is not set up. Add `gmail` to connectors.yaml, with a `clientId` or `transport: smtp`.")
+
+
+def _by_smtp(call: Call) -> JSON:
     if call.input.get("draft"):
         raise Failed("A draft cannot be made over SMTP, so nothing was sent.")
     return send_by_smtp(call)
 
 
+def _by_api(call: Call) -> JSON:
+    """What goes out is always the approved text, never a draft by its id, which anyone could edit afterwards."""
+    as_draft = call.input.get("draft", False)
+    account = account_for(call, "gmail", scopes=[api.COMPOSE if as_draft else api.SEND])
+    with nothing_sent_yet():
+        mail = mail_from(call.input)
+        mime = mail.message()
+        del mime["From"]  # Gmail fills in the account's own address
+        message = {"raw": urlsafe_b64encode(mime.as_bytes(linesep="\r\n")).decode()}
+    if as_draft:
+        draft = api.call(account, "POST", "drafts", json={"message": message})
+        return {"delivery": "draft", "to": mail.to, "draftId": draft.get("id")}
+    sent = api.call(account, "POST", "messages/send", json=message)
+    return {"delivery": "gmail", "to": mail.to, "messageId": sent.get("id"), "threadId": sent.get("threadId")}
+
+
 @register("gmail.send")
 def gmail_send(configuration: Configuration) -> Action:
+    options = connector_options(configuration, "gmail")
+    by_smtp = options is not None and options.transport == "smtp"
     return Action(
         id="gmail.send",
         name="Send an email with Gmail",
         summary=MAIL_SUMMARY,
         input_schema=SCHEMA,
-        destination=OWN_MAIL_SERVER,
+        output_schema=OUTPUT_SCHEMA,
+        connector="gmail",
+        destination=OWN_MAIL_SERVER if by_smtp else destination_of(configuration, "gmail"),
         check=mail_problems,
-        run=_send,
+        run=_by_smtp if by_smtp else _by_api if options else _not_set_up,
     )

@@ -1,44 +1,41 @@
 from dataclasses import replace
 from functools import partial
-
-import httpx2
+from typing import Any
 
 from connectors import outbound
+from connectors.accounts import Caller, account_for
 from connectors.actions import Action, Call
 from connectors.credentials import secret
 from connectors.failures import Failed, OutcomeUnknown, TryAgain
-from connectors.specs import HttpTarget
+from connectors.replies import Reply
+from connectors.specs import HttpEndpoint, HttpTarget
+from connectors.vendors import find_service
 from trust import jsondata
 from trust.configuration import Configuration
-from trust.errors import Refusal
 from trust.jsondata import JSON
-from trust.masking import scrubbed
-
-MAX_TEXT = 2000
 
 
 def http_action(action: Action, target: HttpTarget, configuration: Configuration) -> Action:
-    return replace(action, destination=f"{target.method} {target.url}", run=partial(_call, target))
+    destination = f"{target.method} {target.url}"
+    if service := find_service(configuration, target.connector):
+        destination += f" through {service.title}, {service.identity}"
+    return replace(action, destination=destination, connector=target.connector, run=partial(_call, target))
+
+
+def request(caller: Caller, method: str, endpoint: HttpEndpoint, *, headers: dict[str, str], **more: Any) -> Reply:
+    if endpoint.connector:
+        return account_for(caller, endpoint.connector).request(method, endpoint.url, headers=headers, **more)
+    token = secret(endpoint.secret) if endpoint.secret else ""
+    signed = headers | ({"Authorization": f"Bearer {token}"} if token else {})
+    return Reply(outbound.send(method, endpoint.url, headers=signed, **more), token)
 
 
 def _call(target: HttpTarget, call: Call) -> JSON:
-    token = secret(target.secret) if target.secret else ""
-    headers = {"Idempotency-Key": call.idempotency_key} | ({"Authorization": f"Bearer {token}"} if token else {})
-    response = outbound.send(
-        target.method, target.url, json=call.input, headers=headers, timeout=target.timeout_seconds
-    )
-    body = scrubbed(_body(response), [token] if token else [])  # a receiver may echo our header
-    if response.is_success:
-        return body
-    message = f"{response.url.host} answered {response.status_code}: {jsondata.as_text(body)}"
-    if response.status_code == 429:
-        raise TryAgain(message, after=outbound.retry_after(response))
-    raise OutcomeUnknown(message) if response.is_server_error else Failed(message)
-
-
-def _body(response: httpx2.Response) -> JSON:
-    try:
-        return jsondata.parse(response.content) if response.content else {}
-    except Refusal:
-        text = jsondata.storable(response.text)
-        return {"text": text} if len(text) <= MAX_TEXT else {"text": text[:MAX_TEXT], "shortened": True}
+    headers = {"Idempotency-Key": call.idempotency_key}
+    reply = request(call, target.method, target, headers=headers, json=call.input, timeout=target.timeout_seconds)
+    if reply.ok:
+        return reply.body
+    message = f"{reply.host} answered {reply.status}: {jsondata.as_text(reply.body)}"
+    if reply.status == 429:
+        raise TryAgain(message, after=reply.retry_after)
+    raise OutcomeUnknown(message) if reply.status >= 500 else Failed(message)

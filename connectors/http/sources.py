@@ -1,28 +1,22 @@
-from connectors import outbound
-from connectors.credentials import secret
 from connectors.failures import Failed
+from connectors.http.actions import request
 from connectors.sources import Fetch, Fetched, source_kind
-from connectors.specs import Address, SecretName
+from connectors.specs import HttpEndpoint
 from trust import jsondata
-from trust.masking import scrubbed
-from trust.specs import Path, Spec
+from trust.specs import Path
 
 
-class HttpSource(Spec):
-    url: Address
-    secret: SecretName = ""
+class HttpSource(HttpEndpoint):
     path: Path | None = None  # keep only this part of the answer
 
 
-@source_kind("http", config=HttpSource)
+@source_kind("http", config=HttpSource, title="JSON from a web address")
 def fetch_json(fetch: Fetch) -> Fetched:
     config: HttpSource = fetch.config
-    token = secret(config.secret) if config.secret else ""
-    headers = {"Accept": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
-    response = outbound.send("GET", config.url, headers=headers, timeout=15)
-    if not response.is_success:
-        raise Failed(f"{response.url.host} answered {response.status_code}.")
-    data = scrubbed(jsondata.parse(response.content), [token] if token else [])
+    reply = request(fetch, "GET", config, headers={"Accept": "application/json"}, timeout=15)
+    if not reply.ok:
+        raise Failed(f"{reply.host} answered {reply.status}.")
+    data = reply.json()
     if config.path and (data := jsondata.lookup(data, config.path)) is jsondata.MISSING:
         raise Failed(f"The answer has nothing at {config.path}.")
     return Fetched(data)

@@ -1,4 +1,15 @@
-from connectors.models.declared import ActionDefinition, Connector, Source, Webhook
+from connectors.models.consent import Connection, ConsentRequest, Plugin
+from connectors.models.declared import ActionDefinition, Connector, Source, SourceCursor, Webhook
 from connectors.models.executions import Execution
 
-__all__ = ["ActionDefinition", "Connector", "Execution", "Source", "Webhook"]
+__all__ = [
+    "ActionDefinition",
+    "Connection",
+    "Connector",
+    "ConsentRequest",
+    "Execution",
+    "Plugin",
+    "Source",
+    "SourceCursor",
+    "Webhook",
+]

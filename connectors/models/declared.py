@@ -68,10 +68,23 @@ class Source(Configured):
     name = models.CharField(max_length=200, blank=True)
     kind = models.CharField(max_length=200)
     config = models.JSONField(default=dict, blank=True)
-    cursor = models.JSONField(null=True, editable=False)  # where the last sync stopped
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "slug"], name="one_source_per_slug")]
 
     def __str__(self) -> str:
         return self.slug
+
+
+class SourceCursor(models.Model):
+    """Where a source's last sync stopped. One that reads each person's own account has a cursor for each."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="cursors", db_index=False)
+    key = models.CharField(max_length=64)  # a digest of the source, its settings and the account
+    value = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "key"], name="one_cursor_per_key")]
+
+    def __str__(self) -> str:
+        return self.key[:12]

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from connectors.models.consent import ConsentRequest
 from trust.models import StateMachine, Workspace
 
 
@@ -49,6 +50,7 @@ class Execution(StateMachine):
     due_at = models.DateTimeField(null=True)
     attempts = models.PositiveIntegerField(default=0)
     may_have_run = models.BooleanField(default=False)  # an earlier attempt's outcome was open
+    consent = models.ForeignKey(ConsentRequest, models.PROTECT, null=True, related_name="executions")  # its last gate
     claim_digest = models.CharField(max_length=64, blank=True)
     result = models.JSONField(null=True)
     error = models.TextField(blank=True)
@@ -60,6 +62,7 @@ class Execution(StateMachine):
     class Meta:
         indexes = [
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="executions_due"),
+            models.Index(fields=["consent"], condition=Q(status="awaiting_consent"), name="executions_parked"),
             models.Index(
                 fields=["workspace"],
                 condition=Q(status__in=["failed", "unknown"], resolved_by=""),

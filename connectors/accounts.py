@@ -1,0 +1,105 @@
+"""Calling a service with a connector's credential: a fixed secret, a shared grant or a person's own."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import httpx2
+from django.db import OperationalError
+
+from connectors import outbound
+from connectors.consent.grants import Need, access_token, agent_label, owner_for
+from connectors.credentials import secret
+from connectors.failures import Failed, Failure, OutcomeUnknown, TryAgain
+from connectors.replies import Reply
+from connectors.vendors import Service, find_service
+from trust.configuration import Configuration
+from trust.models import Workspace
+
+
+class Caller(Protocol):
+    """An action's `Call`, or a source's `Fetch`."""
+
+    @property
+    def workspace(self) -> Workspace: ...
+    @property
+    def configuration(self) -> Configuration: ...
+    @property
+    def agent(self) -> str: ...
+    @property
+    def on_behalf_of(self) -> str: ...
+
+
+@contextmanager
+def nothing_sent_yet() -> Iterator[None]:
+    """For whatever precedes the request that changes something. No failure in here leaves an outcome open."""
+    try:
+        yield
+    except OutcomeUnknown as error:
+        raise TryAgain(f"Nothing was changed. {error}") from None
+    except Failure:
+        raise
+    except OperationalError:
+        raise TryAgain("Nothing was changed. The database was busy.") from None
+    except Exception as error:
+        raise Failed(f"Nothing was changed. Preparing the call stopped with {type(error).__name__}.") from None
+
+
+@dataclass(frozen=True)
+class Account:
+    service: Service
+    need: Need | None = field(repr=False)  # `None` where the credential is a fixed secret
+
+    def request(self, method: str, url: str, *, headers: Mapping[str, str] | None = None, **request: Any) -> Reply:
+        """`url` is a path under the connector's `baseUrl`, or a whole address on the same host."""
+        with nothing_sent_yet():
+            url, token = self._address(url), self._token()
+        reply = _send(method, url, token, headers, request)
+        if reply.status == 401 and self.need:  # a definite refusal, so once more with a new token is safe
+            with nothing_sent_yet():
+                token = self._token(refused=token)
+            reply = _send(method, url, token, headers, request)
+        return reply
+
+    def _token(self, *, refused: str = "") -> str:
+        return access_token(self.need, refused=refused)[0] if self.need else secret(self.service.options.secret)
+
+    def _address(self, url: str) -> str:
+        base = self.service.options.base_url
+        if url.startswith("/"):
+            if base is None:
+                raise Failed(f"The connector {self.service.name} needs a `baseUrl`.")
+            return self.service.url(url)
+        if base and _origin(url) != _origin(base):
+            raise Failed(f"The credential of {self.service.name} is sent only to its `baseUrl`, {base}.")
+        return url
+
+
+def _origin(url: str) -> tuple[str, bytes]:
+    parsed = httpx2.URL(url)
+    return parsed.scheme, parsed.netloc
+
+
+def _send(method: str, url: str, token: str, headers: Mapping[str, str] | None, request: dict[str, Any]) -> Reply:
+    signed = {**(headers or {}), "Authorization": f"Bearer {token}"}
+    return Reply(outbound.send(method, url, headers=signed, **request), token)
+
+
+def account_for(caller: Caller, name: str, *, scopes: Sequence[str] = ()) -> Account:
+    """The account at the connector `name` that this call may use. Its requests may raise `NeedsConsent`."""
+    service = find_service(caller.configuration, name)
+    if service is None or not (service.uses_oauth or service.options.secret):
+        raise Failed(f"The connector {name} is not set up. Give it a `secret` or a `clientId` in connectors.yaml.")
+    if not service.serves(caller.agent):
+        raise not_for(caller.agent, name)
+    if not service.uses_oauth:
+        return Account(service, None)
+    with nothing_sent_yet():
+        member = owner_for(caller.workspace, service, caller.on_behalf_of)
+    need = Need(workspace=caller.workspace, service=service, agent=caller.agent, member=member, scopes=tuple(scopes))
+    return Account(service, need)
+
+
+def not_for(agent: str, connector: str) -> Failed:
+    return Failed(f"The connector {connector} is limited to named agents, and is not open to {agent_label(agent)}.")

@@ -1,0 +1,103 @@
+"""Using a stored grant: whose it is, whether it serves this agent, and keeping its access token fresh."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from connectors.consent import oauth, vault
+from connectors.failures import Failed, Failure
+from connectors.models import Connection
+from connectors.vendors import Service
+from trust.models import Member, Workspace
+
+REFRESH_EARLY = timedelta(seconds=60)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Need:
+    """An agent wants to use an account at a service. With no `member`, it is the shared one."""
+
+    workspace: Workspace
+    service: Service
+    agent: str
+    member: Member | None
+    scopes: tuple[str, ...] = ()
+
+    @property
+    def connections(self) -> QuerySet[Connection]:
+        return Connection.objects.filter(workspace=self.workspace, service=self.service.name, member=self.member)
+
+    def is_met_by(self, connection: Connection | None) -> bool:
+        return (
+            connection is not None
+            and is_live(connection, self.service)
+            and (self.member is None or self.agent in connection.agents)
+            and not self.service.lacking(connection.scopes, self.scopes)
+        )
+
+
+class NeedsConsent(Failure):
+    """It did not happen, and can once a person has connected an account or allowed the agent."""
+
+    def __init__(self, need: Need) -> None:
+        who = need.member.email if need.member else "an admin"
+        super().__init__(f"Waiting for {who} to let {agent_label(need.agent)} use {need.service.title}.")
+        self.need = need
+
+
+def agent_label(slug: str) -> str:
+    return slug or "workflows without an agent"
+
+
+def owner_for(workspace: Workspace, service: Service, on_behalf_of: str) -> Member | None:
+    if not service.per_user:
+        return None
+    if not on_behalf_of:
+        raise Failed(f"{service.title} is used with each person's own account, so this needs `onBehalfOf`.")
+    member = workspace.members.active().filter(user__email=on_behalf_of.lower()).first()
+    if member is None:
+        raise Failed(f"{on_behalf_of} is not an active member of this workspace, so cannot connect {service.title}.")
+    return member
+
+
+def is_live(connection: Connection, service: Service) -> bool:
+    return bool(connection.sealed_tokens) and connection.issued_for == service.fingerprint
+
+
+def access_token(need: Need, *, refused: str = "") -> tuple[str, datetime | None]:
+    """A token that is good now, and its expiry. `refused` is one that the service has just turned down."""
+    connection = need.connections.first()
+    if connection and need.is_met_by(connection) and _is_spent(connection, refused):
+        # A refresh token may work only once, so look again under the lock, and commit before the new one is used.
+        with transaction.atomic():
+            connection = need.connections.select_for_update().first()
+            if connection and need.is_met_by(connection) and _is_spent(connection, refused):
+                _refresh(connection, need.service)
+    if connection is None or not need.is_met_by(connection):
+        raise NeedsConsent(need)
+    return vault.unseal(connection.sealed_tokens).access, connection.expires_at
+
+
+def _is_spent(connection: Connection, refused: str) -> bool:
+    tokens = vault.unseal(connection.sealed_tokens)
+    margin = REFRESH_EARLY if tokens.refresh else timedelta()
+    return tokens.access == refused or bool(connection.expires_at and connection.expires_at <= timezone.now() + margin)
+
+
+def _refresh(connection: Connection, service: Service) -> None:
+    tokens = vault.unseal(connection.sealed_tokens)
+    try:
+        issued = oauth.refresh(service, tokens) if tokens.refresh else None
+    except oauth.GrantIsDead:
+        issued = None
+    if issued is None:
+        connection.change(sealed_tokens="", expires_at=None)
+        return
+    connection.change(
+        sealed_tokens=vault.seal(vault.Tokens(issued.tokens.access, issued.tokens.refresh or tokens.refresh)),
+        expires_at=issued.expires_at,
+        scopes=issued.scopes or connection.scopes,
+    )

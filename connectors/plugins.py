@@ -1,0 +1,168 @@
+"""Actions and sources from other packages, found through the entry point group `countersign.plugins`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import EntryPoint, entry_points
+from inspect import iscoroutinefunction
+from typing import Annotated, Any, Literal
+
+from django.core.exceptions import ImproperlyConfigured
+from pydantic import Field, ValidationError, model_validator
+from pydantic.alias_generators import to_snake
+
+from connectors.accounts import account_for
+from connectors.actions import REGISTERED, Action, Call, register
+from connectors.failures import Failed, OutcomeUnknown, TryAgain
+from connectors.sources import KINDS, Fetch, Fetched, SourceKind
+from connectors.vendors import destination_of
+from trust.configuration import Configuration
+from trust.errors import Invalid, Refusal
+from trust.json_schema import UserSchema, problems_with, with_defaults
+from trust.jsondata import JSON, JSONObject, dotted
+from trust.specs import ActionId, Name, Path, Slug, Spec
+
+__all__ = [
+    "ActionPlugin",
+    "Call",
+    "Failed",
+    "Fetch",
+    "Fetched",
+    "OutcomeUnknown",
+    "SourcePlugin",
+    "TryAgain",
+    "account_for",
+]
+
+GROUP = "countersign.plugins"
+
+
+class _Plugin(Spec):
+    slug: ActionId
+    name: Annotated[Name, Field(min_length=1)]
+    version: Annotated[Name, Field(min_length=1)]
+    input_schema: UserSchema
+    output_schema: UserSchema
+    description: str = ""
+    connector: Slug | Literal[""] = ""
+
+    @model_validator(mode="after")
+    def _runs_in_a_thread(self) -> "_Plugin":
+        if iscoroutinefunction(vars(self)["run"]):  # it would return at once, and be recorded as done
+            raise ValueError("`run` must be a plain function, not an async one")
+        return self
+
+
+class ActionPlugin(_Plugin):
+    requires_approval: bool
+    run: Callable[[Call], Any]
+    summary: str = ""
+    sensitive: list[Path] = []
+    repeatable: bool = False
+
+
+class SourcePlugin(_Plugin):
+    """Its `input_schema` describes a source's `config`. It only reads, so there is nothing to approve."""
+
+    requires_approval: Literal[False] = False
+    run: Callable[[Fetch], Any]
+
+
+@dataclass(frozen=True)
+class Installed:
+    package: str
+    kind: Literal["action", "source"]
+    plugin: ActionPlugin | SourcePlugin
+
+
+INSTALLED: list[Installed] = []
+
+
+def load_plugins() -> None:
+    """A bad one stops start-up. Without it, its action would pass for an undeclared one and lose its guard."""
+    for entry in sorted(entry_points(group=GROUP), key=lambda entry: entry.name):
+        package = entry.dist.name if entry.dist else entry.module
+        try:
+            for plugin in _offered_by(entry):
+                INSTALLED.append(Installed(package, _install(plugin), plugin))
+        except Exception as error:
+            raise ImproperlyConfigured(f"The plugin `{entry.name}` of {package} is refused: {_why(error)}") from None
+
+
+def _offered_by(entry: EntryPoint) -> Sequence[ActionPlugin | SourcePlugin]:
+    offered = entry.load()
+    plugins = offered if isinstance(offered, list | tuple) else [offered]
+    if not plugins or not all(isinstance(plugin, ActionPlugin | SourcePlugin) for plugin in plugins):
+        raise Invalid(f"{entry.value} must be an ActionPlugin, a SourcePlugin or a list of them")
+    return plugins
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        return "; ".join(f"{to_snake(dotted(each['loc'])) or error.title}: {each['msg']}" for each in error.errors())
+    return error.message if isinstance(error, Refusal) else f"{type(error).__name__}: {error}"
+
+
+def _install(plugin: ActionPlugin | SourcePlugin) -> Literal["action", "source"]:
+    if plugin.slug in (REGISTERED if isinstance(plugin, ActionPlugin) else KINDS):
+        raise Invalid(f"the slug {plugin.slug} is taken")
+    if isinstance(plugin, ActionPlugin):
+        register(plugin.slug)(partial(_action, plugin))
+        return "action"
+    KINDS[plugin.slug] = SourceKind(
+        config=_Settings(plugin.input_schema),
+        fetch=partial(_fetch, plugin),
+        title=plugin.name,
+        version=plugin.version,
+        description=plugin.description,
+        input_schema=plugin.input_schema,
+        output_schema=plugin.output_schema,
+        connector=plugin.connector,
+    )
+    return "source"
+
+
+def _action(plugin: ActionPlugin, configuration: Configuration) -> Action:
+    return Action(
+        id=plugin.slug,
+        name=plugin.name,
+        version=plugin.version,
+        description=plugin.description,
+        summary=plugin.summary,
+        input_schema=plugin.input_schema,
+        output_schema=plugin.output_schema,
+        sensitive=plugin.sensitive,
+        approval_required=plugin.requires_approval,
+        repeatable=plugin.repeatable,
+        connector=plugin.connector,
+        destination=destination_of(configuration, plugin.connector)
+        if plugin.connector
+        else f"The plugin {plugin.name}",
+        run=partial(_run, plugin),
+    )
+
+
+def _run(plugin: ActionPlugin, call: Call) -> JSON:
+    result = plugin.run(call)
+    if problems := problems_with(result, plugin.output_schema):  # it has happened, so this is no failure
+        return {"note": f"It ran, but its result does not fit its output schema. {Invalid.fields(problems).message}"}
+    return result
+
+
+def _fetch(plugin: SourcePlugin, fetch: Fetch) -> Fetched:
+    result = plugin.run(fetch)
+    fetched = result if isinstance(result, Fetched) else Fetched(result)
+    if problems := problems_with(fetched.data, plugin.output_schema):
+        raise Failed(f"What it fetched does not fit its output schema. {Invalid.fields(problems).message}")
+    return fetched
+
+
+@dataclass(frozen=True)
+class _Settings:
+    schema: JSONObject
+
+    def parse(self, data: JSON) -> JSON:
+        filled = with_defaults(self.schema, data)
+        if problems := problems_with(filled, self.schema):
+            raise Invalid.fields(problems)
+        return filled
