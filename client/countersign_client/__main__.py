@@ -1,0 +1,3 @@
+from countersign_client.commands.cli import main
+
+raise SystemExit(main())

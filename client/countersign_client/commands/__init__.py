@@ -1,0 +1,1 @@
+"""The `countersign-client` command."""

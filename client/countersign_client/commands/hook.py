@@ -1,0 +1,112 @@
+"""`countersign-client hook`: gates Claude Code's tool calls.
+
+The host lets a call through when its hook crashes or runs out of time. So every error here is an explicit deny, and
+so is taking too long.
+"""
+
+import json
+import os
+import sys
+import threading
+from argparse import Namespace
+from queue import Empty, SimpleQueue
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from countersign_client.api import new_key
+from countersign_client.client import Countersign
+from countersign_client.commands.ledger import Ledger
+from countersign_client.edits import problems
+from countersign_client.errors import ItemError, Pending
+from countersign_client.releasing import claim_when_approved, result_of
+from countersign_client.toolcalls import action_for, key_for, note_on
+from countersign_client.values import JSONObject, as_text
+
+GRACE = 10.0  # on top of --wait, for the requests themselves
+RETRY_FOR = 3.0
+
+
+class Event(BaseModel):
+    hook_event_name: Literal["PreToolUse", "PostToolUse", "PostToolUseFailure"]
+    session_id: str = ""
+    cwd: str = ""
+    tool_name: str = Field(min_length=1)
+    tool_input: JSONObject
+    tool_use_id: str = Field(min_length=1)
+    tool_response: Any = None
+    error: Any = None
+
+
+def run(options: Namespace) -> int:
+    answers: SimpleQueue[JSONObject] = SimpleQueue()
+    threading.Thread(target=lambda: answers.put(_answer(options)), daemon=True).start()
+    try:
+        print(json.dumps(answers.get(timeout=options.wait + GRACE)))
+    except Empty:
+        print(json.dumps(_deny("Not run: Countersign gave no answer in time.")), flush=True)
+        os._exit(0)  # the other thread may hold standard input, which would hang or abort an orderly exit
+    return 0
+
+
+def _answer(options: Namespace) -> JSONObject:
+    event = None
+    try:
+        event = Event.model_validate_json(sys.stdin.buffer.read())
+        with Countersign(retry_for=RETRY_FOR) as gate:
+            ledger = Ledger(gate, "hook", options.name, event.session_id)
+            is_before = event.hook_event_name == "PreToolUse"
+            return _before(gate, ledger, event, options) if is_before else _after(gate, ledger, event)
+    except Exception as error:
+        if event and event.hook_event_name != "PreToolUse":
+            return {"systemMessage": f"The result could not be reported to Countersign. {problems(error)}"}
+        return _deny(f"Not run: the approval could not be checked. {problems(error)}")
+
+
+def _before(gate: Countersign, ledger: Ledger, event: Event, options: Namespace) -> JSONObject:
+    call, claim_key = [event.tool_name, event.tool_input, event.cwd], new_key()
+    # A retry has a new id, and joins the call that is waiting. A replay has the same id, and gets the same item.
+    waiting = ledger.find(["use", event.tool_use_id]) or ledger.keep(call, key_for(event.session_id, event.tool_use_id))
+    key = ledger.keep(["use", event.tool_use_id], waiting)
+    item = gate.propose(
+        action_for(f"{options.name}.{event.tool_name}"),
+        event.tool_input,
+        run_by="caller",
+        dedup_key=key,
+        rationale=f"Working directory: {event.cwd}" if event.cwd else None,
+    )
+    try:
+        steps = claim_when_approved(gate.api, item, claim_key=claim_key, wait=options.wait, rival_wait=0)
+        item, claimed = gate.wire.perform(steps)
+        if not claimed:
+            answer = _deny(f"This call has already run, as item {item.id}. Its result: {as_text(result_of(item))}")
+    except Pending as pending:
+        return _deny(f"{pending}\nMake exactly the same call again later: it joins this item.")
+    except ItemError as error:
+        claimed, answer = False, _deny(str(error))
+    ledger.forget(call)
+    if not claimed:
+        return answer
+    ledger.keep(["claim", event.tool_use_id], json.dumps([item.id, claim_key]))
+    more: JSONObject = {"updatedInput": item.input} if item.edited or item.input != event.tool_input else {}
+    if note := note_on(item):
+        more["additionalContext"] = note
+    return _decision("allow", f"Approved in Countersign, as item {item.id}.", **more)
+
+
+def _after(gate: Countersign, ledger: Ledger, event: Event) -> JSONObject:
+    if held := ledger.find(["claim", event.tool_use_id]):
+        item_id, claim_key = json.loads(held)
+        error = as_text(event.error or "The tool failed.") if event.hook_event_name == "PostToolUseFailure" else None
+        gate.report(item_id, claim_key=claim_key, result=event.tool_response, error=error)
+        ledger.forget(["claim", event.tool_use_id])
+    return {}
+
+
+def _deny(reason: str) -> JSONObject:
+    return _decision("deny", reason)
+
+
+def _decision(decision: str, reason: str, **more: Any) -> JSONObject:
+    output = {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": output | more}
