@@ -13,12 +13,18 @@ def _more_than_sealing(differs: str) -> str:
     return " OR ".join(["OLD.seq IS NOT NULL", *(f"OLD.{column} {differs} NEW.{column}" for column in _KEPT)])
 
 
+# SQLite's REPLACE deletes the row in its way without firing a DELETE trigger.
+_PLACE_IS_TAKEN = f"EXISTS (SELECT 1 FROM {TABLE} WHERE workspace_id = NEW.workspace_id AND seq = NEW.seq)"
+_ID_IS_TAKEN = f"EXISTS (SELECT 1 FROM {TABLE} WHERE id = NEW.id)"
+_ABORT = f"BEGIN SELECT RAISE(ABORT, '{_REFUSAL}'); END"
+
 _STATEMENTS = {
     "sqlite": [
         f"CREATE TRIGGER IF NOT EXISTS events_are_not_changed BEFORE UPDATE ON {TABLE} "
-        f"WHEN {_more_than_sealing('IS NOT')} BEGIN SELECT RAISE(ABORT, '{_REFUSAL}'); END",
-        f"CREATE TRIGGER IF NOT EXISTS events_are_not_deleted BEFORE DELETE ON {TABLE} "
-        f"BEGIN SELECT RAISE(ABORT, '{_REFUSAL}'); END",
+        f"WHEN {_more_than_sealing('IS NOT')} OR {_PLACE_IS_TAKEN} {_ABORT}",
+        f"CREATE TRIGGER IF NOT EXISTS events_are_not_replaced BEFORE INSERT ON {TABLE} "
+        f"WHEN {_ID_IS_TAKEN} OR {_PLACE_IS_TAKEN} {_ABORT}",
+        f"CREATE TRIGGER IF NOT EXISTS events_are_not_deleted BEFORE DELETE ON {TABLE} {_ABORT}",
     ],
     "postgresql": [
         "CREATE OR REPLACE FUNCTION refuse_event_change() RETURNS trigger LANGUAGE plpgsql AS "

@@ -47,6 +47,11 @@ class EventType:
         seal.wake(workspace_id)
 
 
+# What happens to the stream itself.
+EXPORTED = EventType("audit_exported", "Evidence downloaded")
+RESTORED = EventType("database_restored", "Restored from a backup")
+
+
 def timestamp(moment: datetime | None) -> str | None:
     return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z") if moment else None
 

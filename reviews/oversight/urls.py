@@ -1,3 +1,11 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from reviews.oversight import views
+
+app_name = "oversight"
+urlpatterns = [
+    path("", views.index, name="index"),
+    path("audit.jsonl", views.export, name="export"),
+    path("decisions.csv", views.decisions, name="decisions"),
+    path("checkpoint.json", views.checkpoint, name="checkpoint"),
+]

@@ -1,0 +1,94 @@
+"""Decisions as CSV that a spreadsheet opens as text, never as formulas."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from django.db.models import QuerySet
+
+from reviews.authority import approvals_of
+from reviews.models import ReviewItem
+from reviews.models.queries import OPEN
+from reviews.oversight.outcomes import EDITED, flag
+from trust.audit import timestamp
+from trust.jobs import free_connection
+from trust.masking import scrubbed, secrets_in
+from trust.models import Workspace
+
+BATCH = 250
+
+# Where the list separator is a semicolon, a spreadsheet ignores our quotes, so a cell can begin inside ours.
+_FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*+[=+\-@\uff1d\uff0b\uff0d\uff20])""")
+
+
+def _safe(item: ReviewItem, text: str) -> str:
+    return scrubbed(item.masked(text), secrets_in(item.original_input, item.sensitive))
+
+
+def _approvals(item: ReviewItem) -> str:
+    names = (f"{vote.voter} for {vote.seat}" if vote.on_behalf_of else vote.voter for vote in approvals_of(item))
+    return ", ".join(names)
+
+
+def _seconds(item: ReviewItem) -> int | None:
+    return max(0, round((item.decided_at - item.created_at).total_seconds())) if item.decided_at else None
+
+
+COLUMNS: dict[str, Callable[[ReviewItem], object]] = {
+    "id": lambda item: item.pk,
+    "kind": lambda item: item.kind,
+    "title": lambda item: _safe(item, item.title),
+    "action": lambda item: item.action_id,
+    "agent": lambda item: item.agent_slug,
+    "started_by": lambda item: item.started_by,
+    "on_behalf_of": lambda item: item.on_behalf_of,
+    "confidence": lambda item: item.confidence,
+    "verdict": lambda item: item.verdict,
+    "status": lambda item: item.status,
+    "created_at": lambda item: timestamp(item.created_at),
+    "decided_at": lambda item: timestamp(item.decided_at),
+    "seconds_to_decide": _seconds,
+    "decided_by": lambda item: item.decided_by,
+    "decided_by_type": lambda item: item.decided_by_type,
+    "via": lambda item: item.decided_via,
+    "approvals": _approvals,
+    "override": lambda item: item.override,
+    "edited": lambda item: vars(item)["edited"],
+    "covered_by": lambda item: item.covered_by_id,
+    "reason": lambda item: _safe(item, item.decision_reason),
+    "execution": lambda item: item.execution and item.execution.status,
+    "input_digest": lambda item: item.input_digest,
+    "workspace_sha": lambda item: item.judged_sha,
+    "url": lambda item: item.url,
+}
+
+
+def decision_lines(workspace: Workspace) -> Iterator[str]:
+    """One row for each settled item, oldest first."""
+    yield codecs.BOM_UTF8.decode() + _line(COLUMNS)  # without the mark, Excel guesses another encoding
+    for item in _in_batches(ReviewItem.objects.filter(workspace=workspace).exclude(status__in=OPEN)):
+        yield _line(read(item) for read in COLUMNS.values())
+
+
+def _in_batches(items: QuerySet[ReviewItem]) -> Iterator[ReviewItem]:
+    items = items.annotate(edited=flag(EDITED)).select_related("execution").prefetch_related("votes").order_by("id")
+    items = items.defer("state", "context", "execution__input", "execution__result", "execution__before")
+    after = 0
+    while batch := list(items.filter(id__gt=after)[:BATCH]):
+        free_connection()
+        yield from batch
+        after = batch[-1].pk
+
+
+def _line(values: Iterable[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_cell, values))
+    return line.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return _FORMULA.sub("'", value) if isinstance(value, str) else value
