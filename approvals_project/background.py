@@ -9,6 +9,7 @@ from contextlib import suppress
 from django.conf import settings
 from django.db import close_old_connections
 
+from approvals_project import heartbeat
 from trust.jobs import JOBS, Job, Key
 
 logger = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ class Background:
         self._sweeper = threading.Thread(target=self._sweep_until_stopped, name="sweep", daemon=True)
         self._in_hand: dict[Work, bool] = {}  # queued or running, and whether it was woken again since it began
         self._postponed: dict[Work, tuple[float, float]] = {}  # until when, and for how long last time
+        self._next_beat = 0.0
 
     def submit(self, job: Job, key: Key) -> None:
         work = (job, key)
@@ -58,17 +60,31 @@ class Background:
             self.submit(job, key)
 
     def sweep(self) -> None:
-        for job in JOBS.values():
-            try:
-                for key in list(job.due()):
-                    if (job, key) not in self._in_hand and self._postponed.get((job, key), (0, 0))[
-                        0
-                    ] <= time.monotonic():
-                        self.submit(job, key)
-            except Exception:
-                logger.exception("Could not find what is due for %s", job.name)
-                close_old_connections()
+        if all([self._submit_due(job) for job in JOBS.values()]):  # noqa: C419 (one failure must not skip the rest)
+            self._beat()
         close_old_connections()
+
+    def _submit_due(self, job: Job) -> bool:
+        try:
+            due = list(job.due())
+        except Exception:
+            logger.exception("Could not find what is due for %s", job.name)
+            close_old_connections()
+            return False
+        for key in due:
+            until, _ = self._postponed.get((job, key), (0, 0))
+            if (job, key) not in self._in_hand and until <= time.monotonic():
+                self.submit(job, key)
+        return True
+
+    def _beat(self) -> None:
+        if time.monotonic() < self._next_beat:
+            return
+        try:
+            heartbeat.beat()
+            self._next_beat = time.monotonic() + heartbeat.BEAT_SECONDS
+        except Exception:
+            logger.exception("Could not record the sweep")
 
     def _sweep_until_stopped(self) -> None:
         self.sweep()

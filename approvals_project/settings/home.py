@@ -17,14 +17,14 @@ HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
 ADDRESS_FILE = HOME / "address"  # where `serve` last listened, for the links that other commands make
 
 
-def key(name: str) -> str:
-    """COUNTERSIGN_<NAME>_KEY, or else 32 random bytes kept in the data folder."""
+def key(name: str, *, size: int = 32) -> str:
+    """COUNTERSIGN_<NAME>_KEY, or else `size` random bytes kept in the data folder."""
     if given := env.str(f"COUNTERSIGN_{name.upper()}_KEY", ""):
         return given
     path = HOME / f"{name}.key"
     if not path.exists():
         with tempfile.NamedTemporaryFile(dir=HOME) as draft, suppress(FileExistsError):
-            draft.write(base64.urlsafe_b64encode(secrets.token_bytes(32)))
+            draft.write(base64.urlsafe_b64encode(secrets.token_bytes(size)))
             draft.flush()
             os.fsync(draft.fileno())
             os.link(draft.name, path)  # of two first starts, one wins and both read its key

@@ -11,9 +11,10 @@ COUNTERSIGN_PRIVATE_HOSTS = env.list("COUNTERSIGN_PRIVATE_HOSTS", default=[])
 COUNTERSIGN_LEASE_SECONDS = env.float("COUNTERSIGN_LEASE_SECONDS", default=180)
 COUNTERSIGN_CLAIM_LEASE_SECONDS = env.float("COUNTERSIGN_CLAIM_LEASE_SECONDS", default=3600)
 COUNTERSIGN_SWEEP_SECONDS = env.float("COUNTERSIGN_SWEEP_SECONDS", default=2)
+COUNTERSIGN_METRICS_TOKEN = env.str("COUNTERSIGN_METRICS_TOKEN", "").strip()
 
 # One key for each purpose, so that each can be rotated alone.
-SECRET_KEY = key("session")
+SECRET_KEY = key("session", size=48)
 COUNTERSIGN_LINK_KEY = key("link")
 COUNTERSIGN_SIGNING_KEY = key("signing")
 COUNTERSIGN_ENCRYPTION_KEYS = key("encryption").replace(",", " ").split()  # the first encrypts; all decrypt
@@ -44,11 +45,30 @@ if not _email_url:
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("COUNTERSIGN_FROM_EMAIL", "Countersign <countersign@localhost>")
 
+
+def _one_of(name: str, *choices: str) -> str:
+    """The first choice is the default."""
+    if (given := env.str(name, "").lower() or choices[0]) not in choices:
+        raise ImproperlyConfigured(f"{name} must be one of {', '.join(choices)}")
+    return given
+
+
+_log_level = _one_of("COUNTERSIGN_LOG_LEVEL", "warning", "info", "error").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"()": "approvals_project.logs.Formatter"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "text": {"()": "approvals_project.logs.Formatter"},
+        "json": {"()": "approvals_project.logs.JsonFormatter"},
+    },
+    "handlers": {
+        "console": {"class": "logging.StreamHandler", "formatter": _one_of("COUNTERSIGN_LOG_FORMAT", "text", "json")}
+    },
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "WARNING"}, "django.request": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        # Only ours: at INFO, HTTP libraries log whole addresses, and a webhook's may be its secret.
+        **{app: {"level": _log_level} for app in ("approvals_project", "workflows", "reviews", "connectors", "trust")},
+    },
 }

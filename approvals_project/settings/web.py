@@ -20,8 +20,13 @@ ALLOWED_HOSTS = [_url.hostname, "localhost", "127.0.0.1", "[::1]", *env.list("CO
 CSRF_TRUSTED_ORIGINS = [f"{_url.scheme}://{_url.netloc}"]
 FORCE_SCRIPT_NAME = _url.path or None
 SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = _url.path or "/"
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
-SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _url.scheme == "https" else 0
+if _url.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = _url.netloc
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # HSTS for subdomains, and preloading, bind hosts that are not ours. They are for the domain's owner to choose.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 USE_I18N = False
 TIME_ZONE = "UTC"
@@ -50,6 +55,8 @@ INSTALLED_APPS = [
     "rest_framework",
 ]
 MIDDLEWARE = [
+    "approvals_project.logs.request_log_middleware",
+    "approvals_project.proxy.https_middleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",

@@ -1,0 +1,32 @@
+"""The sweep's sign of life."""
+
+from datetime import datetime
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from django.utils import timezone
+
+BEAT_SECONDS = 5  # less often than the sweep, so that an idle server seldom writes
+STALE_SECONDS = 60
+
+
+def _model() -> Any:
+    return apps.get_model("approvals_project", "Heartbeat")  # Celery imports the sweep before Django is set up
+
+
+def beat() -> None:
+    row = _model()(id=1, swept_at=timezone.now())
+    _model().objects.bulk_create([row], update_conflicts=True, unique_fields=["id"], update_fields=["swept_at"])
+
+
+def last_sweep() -> datetime | None:
+    return _model().objects.values_list("swept_at", flat=True).first()
+
+
+def age_of(moment: datetime) -> float:
+    return max(0, (timezone.now() - moment).total_seconds())  # another machine's clock may be ahead
+
+
+def is_stale(age: float | None) -> bool:
+    return age is None or age > max(STALE_SECONDS, 3 * settings.COUNTERSIGN_SWEEP_SECONDS)

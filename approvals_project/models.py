@@ -1,0 +1,13 @@
+from django.db import models
+
+
+class Heartbeat(models.Model):
+    """When any process last finished a sweep. One row, so that web processes can report on the workers."""
+
+    swept_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_heartbeat")]
+
+    def __str__(self) -> str:
+        return f"Swept at {self.swept_at}"
