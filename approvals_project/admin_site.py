@@ -7,16 +7,23 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import BadRequest
+from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from reviews.attention import needing_attention
+from reviews.models import ReviewItem
 from trust.jsondata import scalar_problem
+
+APPS = ["reviews", "trust", "workflows", "connectors"]
+ON_THE_FRONT_PAGE = 10
 
 
 class Site(admin.AdminSite):
     site_title = site_header = "Countersign"
     index_title = "Overview"
+    index_template = "admin/overview.html"
     empty_value_display = "—"
 
     def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
@@ -50,3 +57,25 @@ class Site(admin.AdminSite):
 
     def password_change(self, request: HttpRequest, extra_context: Any = None) -> Any:
         return redirect("account_change_password")
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        apps = super().get_app_list(request, app_label)
+        for entry in (entry for app in apps for entry in app["models"]):
+            entry["name"] = getattr(self.get_model_admin(entry["model"]), "menu_name", entry["name"])
+        return sorted(apps, key=lambda app: APPS.index(app["app_label"]) if app["app_label"] in APPS else len(APPS))
+
+    def index(self, request: Any, extra_context: dict[str, Any] | None = None) -> Any:
+        """What waits, soonest deadline first, and whatever is stopped."""
+        workspace = request.member.workspace
+        pending = ReviewItem.objects.visible_to(request.actor).filter(status=ReviewItem.Status.PENDING)
+        soonest = pending.order_by(F("expires_at").asc(nulls_last=True), "id")[:ON_THE_FRONT_PAGE]
+        overview = {
+            "waiting": [(item, item.masked(item.title)) for item in soonest],
+            "pending": pending.count(),
+            "mine": pending.queue_of(request.member).count(),
+            "unassigned": pending.unassigned().count(),
+            "attention": needing_attention(request.actor).count(),
+            "paused_agents": workspace.agents.filter(paused=True, terminated=False, archived=False),
+            "suspended_rules": workspace.rules.filter(suspended=True),
+        }
+        return super().index(request, overview | (extra_context or {}))

@@ -10,17 +10,14 @@ from django.db import models
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, path
 
 from trust.admin.buttons import Button
+from trust.admin.display import page_of
 from trust.admin.fields import JsonField
 from trust.admin.forms import WorkspaceForm
 from trust.errors import Refusal
 from trust.models import Audited
-
-
-def page_of(model: type[models.Model] | models.Model, view: str, *args: object) -> str:
-    return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_{view}", args=args)
 
 
 class WorkspaceAdmin(admin.ModelAdmin):
@@ -28,6 +25,7 @@ class WorkspaceAdmin(admin.ModelAdmin):
 
     workspace_field = "workspace"  # the path from a row to its workspace
     about = ""  # a sentence above the list
+    fixed_fields: list[str] = []  # what others know a row by, which cannot change once it is saved
 
     form = WorkspaceForm
     formfield_overrides = {models.JSONField: {"form_class": JsonField}}
@@ -96,7 +94,19 @@ class WorkspaceAdmin(admin.ModelAdmin):
             raise BadRequest("The selection is not a list of ids.") from None
         return super().response_action(request, queryset)
 
-    # Saving.
+    # Forms.
+
+    def get_readonly_fields(self, request: Any, obj: Any = None) -> list[str]:
+        return [*self.readonly_fields, *(self.fixed_fields if obj else [])]
+
+    def get_fieldsets(self, request: Any, obj: Any = None) -> Any:
+        """A reader gets none of the fields that exist only to help someone type."""
+        fieldsets = super().get_fieldsets(request, obj)
+        if self.has_change_permission(request, obj):
+            return fieldsets
+        helpers = [name for name in self.form.declared_fields if not hasattr(self.model, name)]
+        kept = [(title, [name for name in part["fields"] if name not in helpers]) for title, part in fieldsets]
+        return [(title, {"fields": names}) for title, names in kept if names]
 
     def get_form(self, request: Any, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form: Any = super().get_form(request, obj, change, **kwargs)  # a new class for each request

@@ -2,10 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from trust import jsondata
 from trust.errors import Refusal
@@ -44,3 +47,14 @@ class NamesField(forms.CharField):
 
     def to_python(self, value: Any) -> Any:
         return [name.strip() for name in re.split("[,\n]", super().to_python(value) or "") if name.strip()]
+
+
+class SuggestingInput(forms.TextInput):
+    def __init__(self, options: Iterable[str], attrs: dict[str, Any]) -> None:
+        super().__init__(attrs | {"autocomplete": "off", "autocapitalize": "none"})
+        self.options = sorted(options)
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        box = super().render(name, value, {**(attrs or {}), "list": f"{name}-options"}, renderer)
+        options = format_html_join("", '<option value="{}">', ((option,) for option in self.options))
+        return format_html('{}<datalist id="{}-options">{}</datalist>', box, name, options)

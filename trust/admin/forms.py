@@ -1,11 +1,14 @@
 """The form behind every admin page that edits a row."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
 from trust import jsondata
+from trust.admin.fields import SuggestingInput
+from trust.configuration import configuration_of
 from trust.models import Configured, Member, Workspace
 
 SEEN = "_seen"
@@ -31,6 +34,11 @@ class WorkspaceForm(forms.ModelForm):
             raise ValidationError(
                 "This was changed after you opened it. Look at it in another tab, or save again to overwrite it."
             )
+        for name, text in self.cleaned_data.items():
+            # A browser changes line ends and the form trims them. Neither is an edit, which `apply` would then keep.
+            if isinstance(text, str) and isinstance(before := self.initial.get(name, ""), str):
+                typed = text.replace("\r\n", "\n")
+                self.cleaned_data[name] = before if typed == before.strip() else typed
         return self.cleaned_data
 
     def _get_validation_exclusions(self) -> set[str]:
@@ -52,3 +60,12 @@ class WorkspaceForm(forms.ModelForm):
     def field_for(self, column: str) -> str:
         """The field under which to show a column's faults."""
         return column
+
+    def suggest(self, name: str, options: Iterable[str]) -> None:
+        """Offer values for a text field, which still takes any other."""
+        if name in self.fields:
+            self.fields[name].widget = SuggestingInput(options, attrs=self.fields[name].widget.attrs)
+
+    def suggest_agents(self, name: str) -> None:
+        agents = configuration_of(self.workspace).agents.values()
+        self.suggest(name, (agent.slug for agent in agents if not agent.ended))

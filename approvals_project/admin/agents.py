@@ -1,0 +1,120 @@
+from typing import Any
+
+from django.contrib import admin
+from django.utils.html import format_html
+
+from reviews.admin.wording import ROUTES_HELP, approvers_of, rule_state, title_of
+from reviews.models import ReviewItem
+from trust.admin.base import WorkspaceAdmin
+from trust.admin.buttons import button
+from trust.admin.display import badge, link, link_to, moment, page_of, table
+from trust.admin.fields import NamesField
+from trust.admin.forms import WorkspaceForm
+from trust.models import Agent, ApprovalPolicy, Token, TrustRule
+from trust.rules import Policy
+
+RECENT = 10
+
+
+class AgentForm(WorkspaceForm):
+    actions = NamesField(
+        label="May propose", required=False, help_text="Action ids, with commas between them; * matches anything."
+    )
+    notify = NamesField(label="Announce its items by", required=False, help_text=ROUTES_HELP)
+
+    class Meta:
+        help_texts = {"slug": "What files, policies and the API call it. It cannot change later."}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "description" in self.fields:
+            self.fields["description"].widget.attrs["rows"] = 3
+
+
+@admin.register(Agent)
+class AgentAdmin(WorkspaceAdmin):
+    about = "Each agent proposes with its own token. Open one to pause it, or to see how it is governed."
+    form = AgentForm
+    list_display = ["slug", "name", "state", "autonomy_level", "monthly_budget_usd"]
+    list_filter = ["paused", "terminated", "autonomy_level"]
+    search_fields = ["slug", "name"]
+    fixed_fields = ["slug"]
+    readonly_fields = ["state", "its_policies", "its_trust_rules", "its_tokens", "recent_items"]
+
+    def has_change_permission(self, request: Any, obj: Any = None) -> bool:
+        return super().has_change_permission(request) and not (obj and obj.ended)
+
+    def has_delete_permission(self, request: Any, obj: Any = None) -> bool:
+        return False
+
+    def get_fieldsets(self, request: Any, obj: Any = None) -> Any:
+        state, *related = self.readonly_fields
+        return [
+            (None, {"fields": ["slug", *([state] if obj else []), "name", "description"]}),
+            ("Authority", {"fields": ["autonomy_level", "actions", "monthly_budget_usd"]}),
+            ("Governance", {"fields": ["notify", "withhold_links", *(related if obj else [])]}),
+        ]
+
+    def state(self, agent: Agent) -> str:
+        return badge(next((name for name in ("terminated", "archived", "paused") if getattr(agent, name)), "active"))
+
+    @admin.display(description="Its defer policies")
+    def its_policies(self, agent: Agent) -> str:
+        def cells(row: ApprovalPolicy) -> list[object]:
+            policy = Policy.model_validate(row.configuration())
+            return [link_to(row), policy.condition or "Always", approvers_of(policy) if policy.enabled else "Off"]
+
+        rows = map(cells, agent.workspace.policies.filter(agent=agent.slug).order_by("id"))
+        listed = table(["Policy", "When", "Who decides"], rows, empty="None of its own.")
+        return _with_link(listed, f"{page_of(ApprovalPolicy, 'changelist')}?agent={agent.slug}", "Manage them")
+
+    def its_trust_rules(self, agent: Agent) -> str:
+        rules = agent.workspace.rules.filter(agent=agent.slug).order_by("id")
+        rows = ((link_to(rule), rule.auto_approve_above, badge(rule_state(rule))) for rule in rules)
+        listed = table(["Rule", "Confidence from", "State"], rows, empty="None of its own.")
+        return _with_link(listed, f"{page_of(TrustRule, 'changelist')}?agent={agent.slug}", "Manage them")
+
+    def its_tokens(self, agent: Agent) -> str:
+        active = agent.tokens.filter(revoked_at=None).count()
+        return link(f"{page_of(Token, 'changelist')}?agent__id__exact={agent.pk}", f"{active} active")
+
+    def recent_items(self, agent: Agent) -> str:
+        items = agent.workspace.items.filter(agent_slug=agent.slug).order_by("-id")[:RECENT]
+        rows = (
+            (link(page_of(item, "change", item.pk), title_of(item)), badge(item.status), moment(item.created_at))
+            for item in items
+        )
+        listed = table(["Item", "Status", "Asked"], rows, empty="It has proposed nothing yet.")
+        return _with_link(listed, f"{page_of(ReviewItem, 'changelist')}?agent_slug={agent.slug}", "All its items")
+
+    @button(
+        "Pause",
+        "Its proposals are refused, its runs wait, and its approved work that has not started is held back.",
+        when=lambda agent: not agent.paused and not agent.ended,
+    )
+    def pause(self, request: Any, agent: Agent) -> str:
+        agent.change(paused=True)
+        return f"{agent} is paused."
+
+    @button(
+        "Resume",
+        "It can propose again, and the work that was held back runs.",
+        when=lambda agent: agent.paused and not agent.ended,
+    )
+    def resume(self, request: Any, agent: Agent) -> str:
+        agent.change(paused=False)
+        return f"{agent} is running again."
+
+    @button(
+        "Terminate",
+        "Its tokens, open items and runs end. This cannot be undone; to stop it for a while, pause it.",
+        when=lambda agent: not agent.terminated,
+        danger=True,
+    )
+    def terminate(self, request: Any, agent: Agent) -> str:
+        agent.change(terminated=True)
+        return f"{agent} is terminated."
+
+
+def _with_link(content: str, address: str, text: str) -> str:
+    return format_html("{} {}", content, link(address, text))

@@ -1,0 +1,97 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+
+from approvals_project.accounts.invitations import invite
+from trust.admin.base import WorkspaceAdmin
+from trust.admin.buttons import button
+from trust.admin.forms import WorkspaceForm
+from trust.models import Member, Role, Workspace
+from trust.people import add_member
+
+
+class PersonForm(WorkspaceForm):
+    """Only the membership. An account spans workspaces, so no workspace's admin may change it."""
+
+    class Meta:
+        widgets = {"groups": forms.CheckboxSelectMultiple}
+        help_texts = {
+            "role": "An approver decides. An admin also manages all of this. An auditor reads everything.",
+            "is_active": "Switching it off ends their access, their tokens and their right to vote, at once.",
+        }
+
+    def clean(self) -> dict[str, Any]:
+        cleaned = super().clean()
+        if not self.adding and not (cleaned.get("role") == Role.ADMIN and cleaned["is_active"]):
+            # Held until the save commits, so that two admins cannot each remove the other.
+            Workspace.objects.select_for_update(no_key=True).get(pk=self.workspace.pk)
+            if list(self.workspace.members.active().filter(role=Role.ADMIN)) == [self.instance]:
+                raise ValidationError("This is the last active admin. Make someone else an admin first.")
+        return cleaned
+
+
+class InvitationForm(PersonForm):
+    address = forms.EmailField(
+        label="Email", max_length=254, help_text="They get a mail that tells them how to get in."
+    )
+
+    def clean_address(self) -> str:
+        address = self.cleaned_data["address"].lower()
+        if self.workspace.members.filter(user__email=address).exists():
+            raise ValidationError("This person is already in the workspace.")
+        return address
+
+
+@admin.register(Member)
+class PersonAdmin(WorkspaceAdmin):
+    about = (
+        "Adding someone invites them by mail. People are made inactive and never deleted, so their votes keep a name."
+    )
+    form = PersonForm
+    list_display = ["email", "role", "in_groups", "is_active"]
+    list_filter = ["role", "is_active", "groups"]
+    search_fields = ["user__email"]
+    ordering = ["user__email"]
+    fixed_fields = ["email"]
+
+    def has_delete_permission(self, request: Any, obj: Any = None) -> bool:
+        return False
+
+    def get_queryset(self, request: Any) -> QuerySet:
+        return super().get_queryset(request).select_related("user").prefetch_related("groups")
+
+    def get_fields(self, request: Any, obj: Any = None) -> Any:
+        return ["email", "role", "groups", "is_active"] if obj else ["address", "role", "groups"]
+
+    def get_form(self, request: Any, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        return super().get_form(request, obj, change, form=PersonForm if obj else InvitationForm, **kwargs)
+
+    def save_form(self, request: Any, form: Any, change: bool) -> Member:
+        if not change:
+            form.instance = add_member(
+                workspace=form.workspace, email=form.cleaned_data["address"], role=form.instance.role
+            )
+        return super().save_form(request, form, change)
+
+    def save_related(self, request: Any, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        if not change and form.instance.user.is_active:
+            invite(member=form.instance, by=request.actor)
+
+    @admin.display(ordering="user__email")
+    def email(self, member: Member) -> str:
+        return member.email
+
+    @admin.display(description="Groups")
+    def in_groups(self, member: Member) -> str:
+        return ", ".join(group.name for group in member.groups.all())
+
+    @button(
+        "Invite again", "They get another mail that tells them how to get in.", when=lambda member: member.is_active
+    )
+    def reinvite(self, request: Any, member: Member) -> str:
+        invite(member=member, by=request.actor)
+        return f"An invitation is on its way to {member.email}."

@@ -1,0 +1,26 @@
+// Conveniences for the admin. Without script, a form offers one spare row each time it is shown.
+for (const rows of document.querySelectorAll("[data-rows]")) {
+  const add = rows.querySelector(":scope > button");
+  add.hidden = false;
+  add.addEventListener("click", () => {
+    const existing = rows.querySelectorAll(".row");
+    const row = existing[0].cloneNode(true);
+    for (const input of row.querySelectorAll("input, select")) {
+      input.name = input.name.replace("-0-", `-${existing.length}-`);
+      input.id = `id_${input.name}`;
+      input.value = "";
+    }
+    add.before(row);
+    row.querySelector("input").focus();
+  });
+}
+
+// A nested condition that is in use must not hide in its closed section.
+const nested = document.querySelector("#id_condition_json");
+if (nested?.value) nested.closest("details")?.setAttribute("open", "");
+
+// On a phone a list has no heading row, so each cell carries its own.
+const headings = [...document.querySelectorAll("#result_list thead th")].map((th) => th.querySelector(".text")?.textContent.trim());
+for (const cell of document.querySelectorAll("#result_list tbody td:not(.action-checkbox, :has(.state))")) {
+  cell.dataset.label = headings[cell.cellIndex];
+}

@@ -1,0 +1,79 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse
+from django.urls import URLPattern
+
+from connectors.actions import REGISTERED
+from connectors.admin.secrets import SECRET_HELP, SecretNamingForm
+from connectors.catalogue import catalogue
+from connectors.models import ActionDefinition
+from trust.admin.base import WorkspaceAdmin
+from trust.admin.display import json_block
+from trust.admin.fields import NamesField
+from trust.admin.rows import PartsField
+from trust.configuration import configuration_of
+
+
+class HttpParts(forms.Form):
+    url = forms.CharField(label="Address")
+    method = forms.ChoiceField(
+        label="Method", required=False, choices=[("", "POST"), *((each, each) for each in ("PUT", "PATCH", "DELETE"))]
+    )
+    secret = forms.CharField(label="Secret", required=False)
+    timeoutSeconds = forms.FloatField(label="Timeout (seconds)", required=False)
+
+
+class ActionForm(SecretNamingForm):
+    sensitive = NamesField(required=False, help_text="Input fields to mask, with commas between them.")
+    http = PartsField(
+        HttpParts,
+        label="The server calls",
+        help_text=f"Leave it blank if the agent runs it. The secret is {SECRET_HELP}",
+    )
+
+    def field_for(self, column: str) -> str:
+        return "action_id" if column == "id" else column
+
+    def clean(self) -> dict[str, Any]:
+        cleaned = super().clean()
+        action_id = cleaned.get("action_id", self.instance.action_id).lower()
+        redefined = any(map(cleaned.get, ["http", "input_schema", "repeatable"])) or not cleaned["external"]
+        if action_id in REGISTERED and redefined:
+            raise ValidationError(
+                f"{action_id} is built in. You can describe it and guard it more, but not change what it does: "
+                "leave it external and not repeatable, with no schema and no address."
+            )
+        return cleaned
+
+
+@admin.register(ActionDefinition)
+class ActionAdmin(WorkspaceAdmin):
+    about = "The actions that this workspace declares. The catalogue adds those that are built in or come from plugins."
+    form = ActionForm
+    change_list_template = "admin/action_list.html"
+    list_display = ["action_id", "name", "run_by", "external", "approval_required"]
+    list_filter = ["external", "approval_required"]
+    search_fields = ["action_id", "name", "description"]
+    ordering = ["action_id"]
+    fixed_fields = ["action_id"]
+    fieldsets = [
+        (None, {"fields": ["action_id", "name", "description", "summary"]}),
+        ("Review", {"fields": ["external", "approval_required", "sensitive", "cost_field"]}),
+        ("Running it", {"fields": ["http", "repeatable", "input_schema"]}),
+    ]
+
+    def run_by(self, action: ActionDefinition) -> str:
+        return "The server" if action.http or action.action_id in REGISTERED else "The agent"
+
+    def get_urls(self) -> list[URLPattern]:
+        return [self.route("catalogue/", self.catalogue_view, "catalogue"), *super().get_urls()]
+
+    def catalogue_view(self, request: Any) -> HttpResponse:
+        actions = [
+            {"action": action, "declared": action_id not in REGISTERED, "schema": json_block(action.input_schema)}
+            for action_id, action in sorted(catalogue(configuration_of(request.member.workspace)).items())
+        ]
+        return self.page(request, "admin/catalogue.html", title="Catalogue of actions", actions=actions)

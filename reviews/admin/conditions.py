@@ -1,0 +1,109 @@
+"""A condition as rows of "field, test, value". One that rows cannot express exactly is edited as JSON."""
+
+from typing import Any
+
+from django import forms
+
+from trust import jsondata
+from trust.admin.fields import JsonField
+from trust.admin.forms import WorkspaceForm
+from trust.admin.rows import RowsField
+from trust.conditions import OPERATOR_WORDS
+from trust.errors import Refusal
+from trust.jsondata import JSON, JSONObject, as_text, canonical
+
+ON_LISTS = ("in", "not_in")
+ON_TEXT = ("starts_with", "ends_with", "glob")
+ABSENT = "absent"  # the form's name for `exists: false`
+
+
+def typed_value(text: str) -> JSON:
+    """500 is a number and true is a truth. Anything else is text, as is whatever stands in double quotes."""
+    try:
+        return jsondata.parse(text)
+    except Refusal:
+        return text
+
+
+def _as_typed(value: JSON) -> str:
+    return canonical(value) if isinstance(value, str) and typed_value(value) != value else as_text(value)
+
+
+class Comparison(forms.Form):
+    field = forms.CharField(label="Input field", widget=forms.TextInput({"autocapitalize": "none"}))
+    operator = forms.ChoiceField(label="Test", choices=[("", ""), *OPERATOR_WORDS.items(), (ABSENT, "is absent")])
+    value = forms.CharField(label="Value", required=False, widget=forms.TextInput({"autocapitalize": "none"}))
+
+
+def _comparison(row: JSONObject) -> JSONObject:
+    operator, text = row["operator"], row.get("value", "")
+    if operator == ABSENT:
+        return {"field": row["field"], "operator": "exists", "value": False}
+    if not text:
+        return {"field": row["field"], "operator": operator}
+    if operator in ON_LISTS:
+        return row | {"value": [typed_value(part.strip()) for part in text.split(",") if part.strip()]}
+    return row | {"value": text if operator in ON_TEXT else typed_value(text)}
+
+
+def _row(comparison: JSONObject) -> JSONObject:
+    operator, value = comparison["operator"], comparison.get("value")
+    if operator == "exists" and value is False:
+        return {"field": comparison["field"], "operator": ABSENT}
+    if value is None or operator in ON_TEXT:
+        return comparison
+    return comparison | {"value": ", ".join(map(_as_typed, value)) if operator in ON_LISTS else _as_typed(value)}
+
+
+def condition_from(rows: list[JSONObject], match: str) -> JSONObject | None:
+    comparisons = [_comparison(row) for row in rows]
+    return {match: comparisons} if len(comparisons) > 1 else next(iter(comparisons), None)
+
+
+def as_rows(condition: JSONObject) -> tuple[list[JSONObject], str] | None:
+    """`None` unless the rows, sent back untouched, would give this very condition."""
+    match = "any" if "any" in condition else "all"
+    comparisons = condition.get(match, [condition])
+    if not all("field" in each for each in comparisons):
+        return None
+    rows = [_row(each) for each in comparisons]
+    texts = [text for row in rows for text in row.values()]
+    survives_an_input = all(text == text.strip() and text.isprintable() for text in texts)
+    return (
+        (rows, match) if survives_an_input and canonical(condition_from(rows, match)) == canonical(condition) else None
+    )
+
+
+class ConditionForm(WorkspaceForm):
+    condition = RowsField(
+        Comparison,
+        label="Only when",
+        help_text='Leave it blank for always. A list takes commas; write "42" in quotes to mean text, not a number.',
+    )
+    match = forms.ChoiceField(
+        label="With several rows", required=False, choices=[("all", "All must hold"), ("any", "Any one is enough")]
+    )
+    condition_json = JsonField(
+        label="Or as JSON",
+        required=False,
+        help_text="For nested conditions, with all, any and not, as in a workspace file.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        stored = self.instance.condition
+        rows, match = (as_rows(stored) if stored else None) or ([], "all")
+        self.initial |= {"condition": rows, "match": match, "condition_json": None if rows else stored}
+        self.uses_json = False
+
+    def clean(self) -> dict[str, Any]:
+        rows, written = self.cleaned_data.get("condition", []), self.cleaned_data.get("condition_json")
+        self.uses_json = written is not None
+        if rows and self.uses_json:
+            self.add_error("condition_json", "Give the condition as rows or as JSON, not both.")
+        match = self.cleaned_data.get("match") or "all"
+        self.cleaned_data["condition"] = written if self.uses_json else condition_from(rows, match)
+        return super().clean()
+
+    def field_for(self, column: str) -> str:
+        return "condition_json" if column == "condition" and self.uses_json else column

@@ -1,0 +1,75 @@
+"""What the policy and trust rule pages share: a draft is tried on a sample, and on history, before it is saved."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.utils import unquote
+from django.http import HttpResponse
+
+from connectors.catalogue import catalogue
+from reviews.admin.conditions import ConditionForm
+from reviews.admin.trial import Draft, TrialForm
+from reviews.earned.backtest import backtest
+from trust import jsondata
+from trust.admin.base import WorkspaceAdmin
+from trust.conditions import Condition
+from trust.configuration import configuration_of
+
+TRY, ACCEPTED = "_try", "_accepted"
+
+
+class DraftForm(ConditionForm):
+    action_field: str
+    held_back = False  # valid, but shown again instead of saved
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.suggest(self.action_field, catalogue(configuration_of(self.workspace)))
+        self.suggest_agents("agent")
+
+    def is_valid(self) -> bool:
+        return super().is_valid() and not self.held_back
+
+
+class DraftAdmin(WorkspaceAdmin):
+    change_form_template = "admin/draft_form.html"
+    ordering = ["id"]
+
+    def changeform_view(
+        self, request: Any, object_id: str | None = None, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        context: dict[str, Any] = {"sample": TrialForm(request.POST or None)}
+        if request.method == "POST" and self.has_manage_permission(request):
+            # Before the stock view opens its transaction: on SQLite, a long replay inside one would stop all writers.
+            row = self.get_object(request, unquote(object_id)) if object_id else None
+            form = self.get_form(request, row)(request.POST, instance=row)
+            if form.is_valid():
+                context |= self._rehearse(request, form.instance, context["sample"])
+                request.held_back = TRY in request.POST or context["must_confirm"]
+            else:
+                request.held_back = True
+        return super().changeform_view(request, object_id, form_url, context | (extra_context or {}))
+
+    def _rehearse(self, request: Any, draft: Draft, sample: TrialForm) -> dict[str, Any]:
+        replayed = backtest(workspace=request.member.workspace, draft=draft)
+        digest = jsondata.digest(draft.configuration())
+        trying = TRY in request.POST
+        return {
+            "trial": sample.run(draft) if trying and sample.has_changed() else None,
+            "backtest": replayed,
+            "draft_digest": digest,
+            "must_confirm": not trying and bool(replayed.misses) and request.POST.get(ACCEPTED) != digest,
+        }
+
+    def get_form(self, request: Any, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, change, **kwargs)
+        form.held_back = getattr(request, "held_back", False)
+        return form
+
+    @admin.display(description="When")
+    def applies_when(self, row: Draft) -> str:
+        return str(Condition.model_validate(row.condition)) if row.condition else "always"
+
+    @admin.display(description="Agent", ordering="agent")
+    def for_agent(self, row: Draft) -> str:
+        return row.agent or "any"

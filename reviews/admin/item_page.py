@@ -1,0 +1,97 @@
+"""One item in the admin, with Approve and Reject."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.admin.templatetags.admin_urls import add_preserved_filters
+from django.contrib.admin.utils import unquote
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from reviews.admin.answering import AnswerForm
+from reviews.admin.wording import requirement_in_words, title_of
+from reviews.authority import approvals_of, seat_for
+from reviews.bulk import Result
+from reviews.cards import card_of
+from reviews.decisions import decide
+from reviews.events import REVEALED, record
+from reviews.models import ReviewItem
+from trust.actors import Actor
+from trust.admin.base import ReadOnlyAdmin
+from trust.admin.display import badge, json_block, page_of
+from trust.admin.events import actor_of, label_of
+from trust.errors import Refusal
+
+Status = ReviewItem.Status
+
+TIMELINE = 100
+AT_THE_DEADLINE = {"expire": "expires", "reject": "is rejected", "approve": "is approved"}
+
+
+def standing_of(actor: Actor, item: ReviewItem) -> dict[str, Any]:
+    """Whether this person can answer, and whether that would be an override."""
+    if not (item.is_open and actor.is_admin):
+        return {}
+    try:
+        seat = seat_for(actor, item)
+    except Refusal as refusal:
+        return {"barred": refusal.message}
+    has_approved = any(vote.voter == actor.handle for vote in approvals_of(item))
+    may_approve = item.status == Status.PENDING and not has_approved
+    return {"can_answer": True, "can_approve": may_approve, "has_approved": has_approved, "overrides": seat.override}
+
+
+class ItemPage(ReadOnlyAdmin):
+    def change_view(self, request: Any, object_id: str, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        """In place of the stock view, whose transaction would roll back the record of a refused answer."""
+        item = self.get_object(request, unquote(object_id))
+        if request.method != "POST":
+            return self._item_page(request, item, AnswerForm(item=item))
+        if not self.has_manage_permission(request):
+            raise PermissionDenied
+        form = AnswerForm(request.POST, item=item)
+        if "reveal" in request.POST:
+            record(REVEALED, item)
+            typed = AnswerForm(item=item, initial={"reason": request.POST.get("reason")})
+            return self._item_page(request, item, typed, reveal=True)
+        if form.is_valid():
+            try:
+                decided = decide(item_id=item.pk, answer=form.answer(), actor=request.actor)
+            except Refusal as refusal:
+                form.add_error(None, refusal.message.replace("reason: is", "A reason is"))
+                item = self.get_object(request, unquote(object_id))
+            else:
+                messages.success(request, f"{title_of(decided)}: {Result(item.pk, decided).message}")
+                context = {"opts": self.opts, "preserved_filters": self.get_preserved_filters(request)}
+                return redirect(add_preserved_filters(context, page_of(item, "changelist")))
+        return self._item_page(request, item, form)
+
+    def _item_page(self, request: Any, item: ReviewItem, form: AnswerForm, *, reveal: bool = False) -> HttpResponse:
+        card, approvals = card_of(item, reveal=reveal), approvals_of(item)
+        events = item.workspace.events.filter(item_id=item.pk).order_by("-id")[:TIMELINE]
+        execution = item.execution
+        return self.page(
+            request,
+            "admin/item.html",
+            title=card.title,
+            item=item,
+            card=card,
+            form=form,
+            can_reveal=card.has_secrets and not reveal and self.has_manage_permission(request),
+            state=badge(item.status),
+            at_the_deadline=AT_THE_DEADLINE[item.on_expire],
+            needs=[
+                (requirement_in_words(each), each.missing(approvals, requesters=item.requesters)) for each in item.needs
+            ],
+            votes=[(vote, item.masked(vote.reason)) for vote in item.votes.all()],
+            comments=[(comment, item.masked(comment.text)) for comment in item.comments.all()],
+            outcome=execution
+            and {
+                "state": badge(execution.status),
+                "error": item.masked(execution.error),
+                "result": execution.result is not None and json_block(item.masked(execution.result)),
+            },
+            timeline=[(event, label_of(event), actor_of(event)) for event in reversed(events)],
+            **standing_of(request.actor, item),
+        )

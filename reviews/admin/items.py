@@ -1,0 +1,49 @@
+"""The admin as an inbox. No form here edits an item: each answer goes through `decide`."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+
+from reviews.admin.filters import QueueFilter
+from reviews.admin.item_actions import BulkActions
+from reviews.admin.item_page import ItemPage
+from reviews.admin.wording import requirement_in_words, title_of
+from reviews.models import ReviewItem
+from trust.admin.display import badge, moment
+
+
+@admin.register(ReviewItem)
+class ItemAdmin(ItemPage, BulkActions):
+    about = "Everything that agents and workflows have asked for, and how each was settled."
+    list_display = ["summary", "state", "agent_slug", "who_decides", "asked", "due"]
+    list_filter = [QueueFilter, "status", "kind", "agent_slug", "action_id", "created_at"]
+    search_fields = ["=id", "title", "action_id", "agent_slug", "decided_by"]
+    search_help_text = "An item's number, its title, its action, its agent or who decided it."
+    ordering = ["-id"]
+
+    def get_queryset(self, request: Any) -> QuerySet:
+        return super().get_queryset(request).select_related("workspace", "execution")
+
+    @admin.display(description="Item", ordering="id")
+    def summary(self, item: ReviewItem) -> str:
+        return title_of(item)
+
+    @admin.display(description="Status", ordering="status")
+    def state(self, item: ReviewItem) -> str:
+        execution = item.execution
+        return badge(execution.status if execution and execution.status in ("failed", "unknown") else item.status)
+
+    @admin.display(description="Who decides")
+    def who_decides(self, item: ReviewItem) -> str:
+        if item.is_open:
+            return "; ".join(map(requirement_in_words, item.needs))
+        return f"{item.decided_by} (override)" if item.override else item.decided_by
+
+    @admin.display(ordering="created_at")
+    def asked(self, item: ReviewItem) -> str:
+        return moment(item.created_at)
+
+    @admin.display(ordering="expires_at")
+    def due(self, item: ReviewItem) -> str:
+        return moment(item.expires_at if item.is_open else None)

@@ -1,0 +1,72 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+
+from reviews.admin.drafts import DraftAdmin, DraftForm
+from reviews.admin.wording import ROUTES_HELP, approvers_of
+from trust.admin.fields import NamesField
+from trust.admin.rows import PartsField
+from trust.models import ApprovalPolicy, Workspace
+from trust.rules import ADMINS, Policy
+from trust.specs import did_you_mean
+
+
+def _known_approvers(workspace: Workspace) -> set[str]:
+    agents = workspace.agents.filter(terminated=False, archived=False)
+    people = workspace.members.voters().values_list("user__email", flat=True)
+    return {ADMINS, *people, *workspace.groups.values_list("name", flat=True), *(agent.handle for agent in agents)}
+
+
+class EscalationParts(forms.Form):
+    afterHours = forms.FloatField(label="After (hours)")
+    to = NamesField(label="To")
+
+
+class PolicyForm(DraftForm):
+    action_field = "trigger"
+
+    required_approver = NamesField(
+        label="Approvers",
+        required=False,
+        help_text="Emails, groups, role:admin or agent:SLUG, with commas between them. Blank is any approver.",
+    )
+    escalate = PartsField(EscalationParts, help_text="If it still waits by then, these people can decide it too.")
+    notify = NamesField(label="Announce by", required=False, help_text=ROUTES_HELP)
+
+    class Meta:
+        labels = {"trigger": "Action", "effect": "Then"}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.suggest("required_approver", _known_approvers(self.workspace))
+
+
+@admin.register(ApprovalPolicy)
+class PolicyAdmin(DraftAdmin):
+    about = "A policy holds an action for named people, or refuses it. Every policy that matches adds its requirement."
+    form = PolicyForm
+    list_display = ["label", "trigger", "for_agent", "applies_when", "who_decides", "enabled"]
+    list_filter = ["enabled", "effect", "agent"]
+    search_fields = ["name", "trigger", "agent"]
+    fieldsets = [
+        (None, {"fields": ["name", "enabled"]}),
+        ("What it catches", {"fields": ["trigger", "agent", "condition", "match", "effect"]}),
+        ("A nested condition", {"fields": ["condition_json"], "classes": ["collapse"]}),
+        ("Who decides", {"fields": ["required_approver", "quorum", "four_eyes", "require_sign_in", "notify"]}),
+        ("By when", {"fields": ["expiry_hours", "on_expire", "escalate"]}),
+    ]
+
+    @admin.display(description="Policy", ordering="name")
+    def label(self, policy: ApprovalPolicy) -> str:
+        return str(policy)
+
+    def who_decides(self, policy: ApprovalPolicy) -> str:
+        return approvers_of(Policy.model_validate(policy.configuration()))
+
+    def save_model(self, request: Any, obj: ApprovalPolicy, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        known = _known_approvers(obj.workspace)
+        for name in sorted({*obj.required_approver, *(obj.escalate or {}).get("to", [])} - known):
+            fault = f"There is no person, group or agent {name} here, so its items are left to the admins"
+            messages.warning(request, fault + (did_you_mean(name, known) or "."))

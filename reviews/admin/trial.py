@@ -1,0 +1,103 @@
+"""The "try it" box: the verdict that one sample would get if a draft policy or rule were saved."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from pydantic import TypeAdapter
+from pydantic import ValidationError as SpecError
+
+from connectors.catalogue import find_action
+from reviews.admin.conditions import typed_value
+from reviews.admin.wording import requirement_in_words
+from reviews.judging import facts_of
+from reviews.models import ReviewItem
+from reviews.requirements import ANYONE, requirements_of
+from trust import jsondata
+from trust.admin.fields import JsonField
+from trust.configuration import Configuration, configuration_of
+from trust.errors import Refusal
+from trust.json_schema import problems_with
+from trust.jsondata import JSONObject, merge_patch
+from trust.models import ApprovalPolicy, TrustRule
+from trust.specs import ActionId
+from trust.verdict import Verdict, reach_verdict
+
+Draft = ApprovalPolicy | TrustRule
+
+
+class SampleField(JsonField):
+    """A JSON object, or lines such as `amount: 900`."""
+
+    def to_python(self, value: Any) -> JSONObject:
+        text = (value or "").strip()
+        if text.startswith("{"):
+            return super().to_python(text)
+        sample: JSONObject = {}
+        for line in filter(str.strip, text.splitlines()):
+            path, colon, typed = line.partition(":")
+            if not colon or path.count(".") >= jsondata.MAX_DEPTH:
+                raise ValidationError("Write one field on each line, such as amount: 900, or a JSON object.")
+            nested = typed_value(typed.strip())
+            for key in reversed(path.strip().split(".")):
+                nested = {key: nested}
+            sample = merge_patch(sample, nested)
+        try:
+            jsondata.check(sample)
+        except Refusal as refusal:
+            raise ValidationError(refusal.message) from None
+        return sample
+
+
+@dataclass(frozen=True)
+class Trial:
+    verdict: Verdict
+    action_id: str
+    approvers: list[str]
+    problems: dict[str, str]
+
+
+class TrialForm(forms.Form):
+    prefix = "sample"
+    use_required_attribute = False
+
+    input = SampleField(
+        label="Sample input",
+        required=False,
+        widget=forms.Textarea({"rows": 3, "class": "code", "placeholder": "amount: 900\ncustomer: c-42"}),
+    )
+    action = forms.CharField(required=False, help_text="Needed only where the action above is a pattern.")
+    agent = forms.CharField(
+        required=False, max_length=100, help_text="Blank is the agent above, or else one at level 1."
+    )
+    confidence = forms.FloatField(required=False, min_value=0, max_value=1)
+
+    def run(self, draft: Draft) -> Trial | None:
+        """`None` if the sample is at fault, which the form then says."""
+        if not self.is_valid():
+            return None
+        sample = self.cleaned_data
+        try:
+            named = draft.trigger if isinstance(draft, ApprovalPolicy) else draft.action
+            action_id = TypeAdapter(ActionId).validate_python(sample["action"] or named)
+        except SpecError:
+            self.add_error("action", "Name one action to try, such as billing.refund.")
+            return None
+        configuration = _configuration_with(draft)
+        action = find_action(configuration, action_id)
+        input = action.completed(sample["input"])
+        item = ReviewItem(agent_slug=sample["agent"].lower() or draft.agent, confidence=sample["confidence"])
+        verdict = reach_verdict(facts_of(item, input=input, action=action, configuration=configuration))
+        needs = requirements_of(verdict, built_in_trigger=action.built_in_trigger) or [ANYONE]
+        approvers = [requirement_in_words(each) for each in needs] if verdict.outcome == "review" else []
+        return Trial(verdict, action_id, approvers, problems_with(input, action.input_schema))
+
+
+def _configuration_with(draft: Draft) -> Configuration:
+    stored: Any = type(draft).objects.filter(workspace=draft.workspace).order_by("pk")
+    rows = {row.pk: row.configuration() for row in stored}
+    rows[draft.pk] = {name: value for name, value in draft.configuration().items() if value is not None}
+    return Configuration(
+        sha="", sections=configuration_of(draft.workspace).sections | {draft.section: [*rows.values()]}
+    )

@@ -1,0 +1,29 @@
+"""Items, policies and rules in the few words that a list has room for."""
+
+from reviews.models import ReviewItem
+from reviews.requirements import Requirement
+from trust.models import TrustRule
+from trust.rules import ADMINS, Policy
+from trust.visible import visible
+
+ROUTES_HELP = "Any of email, slack (a direct message) and slack:#channel, with commas between them."
+
+
+def title_of(item: ReviewItem) -> str:
+    return visible(item.masked(item.title))
+
+
+def requirement_in_words(requirement: Requirement) -> str:
+    names = ", ".join("any admin" if name == ADMINS else name for name in requirement.named) or "any approver"
+    who = f"{requirement.quorum} of {names}" if requirement.quorum > 1 else names
+    return f"{who} (not whoever asked)" if requirement.four_eyes else who
+
+
+def approvers_of(policy: Policy) -> str:
+    if policy.effect == "deny":
+        return "nobody: it is refused"
+    return requirement_in_words(Requirement.from_terms(policy, label=policy.label))
+
+
+def rule_state(rule: TrustRule) -> str:
+    return "suspended" if rule.suspended else "on" if rule.enabled else "off"

@@ -1,0 +1,57 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from trust.admin.base import ReadOnlyAdmin
+from trust.admin.display import json_block, link
+from trust.audit import EVENT_TYPES
+from trust.models import AuditEvent
+from trust.visible import visible
+
+
+def label_of(event: AuditEvent) -> str:
+    return EVENT_TYPES[event.type].label if event.type in EVENT_TYPES else event.type
+
+
+def actor_of(event: AuditEvent) -> str:
+    actor = event.content["actor"]
+    return f"{actor['name']} ({actor['via']})" if "via" in actor else actor["name"]
+
+
+class TypeFilter(admin.SimpleListFilter):
+    title = parameter_name = "type"
+
+    def lookups(self, request: Any, model_admin: Any) -> list[tuple[str, str]]:
+        return [(name, name) for name in sorted(EVENT_TYPES)]
+
+    def queryset(self, request: Any, queryset: QuerySet) -> QuerySet:
+        return queryset.filter(type=self.value()) if self.value() else queryset
+
+
+@admin.register(AuditEvent)
+class AuditEventAdmin(ReadOnlyAdmin):
+    about = "Everything that happened, in a chain of hashes. Nobody can change or remove an event."
+    list_display = ["what", "concerning", "who", "at", "seq"]
+    list_filter = ["at", TypeFilter]
+    search_fields = ["body"]
+    search_help_text = "Any text in an event, such as an email, an agent or an action."
+    fields = readonly_fields = ["what", "type", "concerning", "who", "at", "record", "seq", "hash"]
+    ordering = ["-id"]
+    sortable_by: list[str] = []
+
+    def what(self, event: AuditEvent) -> str:
+        return label_of(event)
+
+    def who(self, event: AuditEvent) -> str:
+        return actor_of(event)
+
+    def concerning(self, event: AuditEvent) -> str:
+        if event.item_id:
+            return link(reverse("admin:reviews_reviewitem_change", args=[event.item_id]), f"Item {event.item_id}")
+        data = event.content["data"]
+        return visible(str(next(filter(None, map(data.get, ["owner", "name", "email", "delegator", "slug"])), "")))
+
+    def record(self, event: AuditEvent) -> str:
+        return json_block(event.content)

@@ -1,0 +1,69 @@
+"""Editing a JSON object, or a list of them, as rows of ordinary inputs."""
+
+from itertools import count, takewhile
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from trust.jsondata import JSONObject
+
+
+class RowsWidget(forms.Widget):
+    use_fieldset = True
+
+    def __init__(self, parts: type[forms.Form], *, spare: bool) -> None:
+        super().__init__()
+        self.parts, self.spare = parts, spare
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        values = [*(value or []), *([{}] if self.spare or not value else [])]
+        rows = [
+            self.parts(initial=row, prefix=f"{name}-{index}", use_required_attribute=False)
+            for index, row in enumerate(values)
+        ]
+        return render_to_string("admin/_rows.html", {"rows": rows, "name": name, "spare": self.spare})
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[JSONObject]:
+        def row(index: int) -> JSONObject:
+            keys = {part: f"{name}-{index}-{part}" for part in self.parts.base_fields}
+            return {part: data[key] for part, key in keys.items() if key in data}
+
+        return [each for each in takewhile(bool, map(row, count())) if any(text.strip() for text in each.values())]
+
+    def value_omitted_from_data(self, data: Any, files: Any, name: str) -> bool:
+        return False
+
+    def id_for_label(self, id_: str) -> str:
+        return ""
+
+
+class RowsField(forms.Field):
+    """A list of objects, whose keys are the fields of the form `parts`. Emptying a row removes it."""
+
+    spare = True
+
+    def __init__(self, parts: type[forms.Form], **options: Any) -> None:
+        super().__init__(required=False, widget=RowsWidget(parts, spare=self.spare), **options)
+        self.parts = parts
+
+    def to_python(self, value: Any) -> Any:
+        rows = [self.parts(row) for row in value]
+        faults = [f"{row[name].label}: {fault}" for row in rows for name in row.errors for fault in row.errors[name]]
+        if faults:
+            raise ValidationError(faults)
+        return [{key: part for key, part in row.cleaned_data.items() if part not in self.empty_values} for row in rows]
+
+
+class PartsField(RowsField):
+    """One object, or `None` when every input is blank."""
+
+    spare = False
+
+    def prepare_value(self, value: Any) -> Any:
+        return [value] if value and isinstance(value, dict) else value
+
+    def to_python(self, value: Any) -> Any:
+        return next(iter(super().to_python(value)), None)

@@ -1,0 +1,66 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse
+
+from trust.admin.base import ReadOnlyAdmin
+from trust.admin.buttons import button
+from trust.admin.display import badge
+from trust.models import Agent, Member, Token
+
+
+class MintForm(forms.Form):
+    """For an agent or for oneself. A token for another person would let an admin vote as them."""
+
+    owner = forms.ChoiceField(label="For", help_text="Other people make their own tokens, in their account settings.")
+    name = forms.CharField(max_length=100, required=False, help_text="Where it is used, so that you know it later.")
+
+    def __init__(self, *args: Any, member: Member, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        agents = member.workspace.agents.filter(terminated=False, archived=False)
+        self.owners: dict[str, Member | Agent] = {**{agent.handle: agent for agent in agents}, "me": member}
+        owner: Any = self.fields["owner"]
+        owner.choices = [*((agent.handle, f"The agent {agent.slug}") for agent in agents), ("me", f"Me ({member})")]
+
+    def mint(self) -> tuple[Token, str]:
+        return Token.mint(owner=self.owners[self.cleaned_data["owner"]], name=self.cleaned_data["name"])
+
+
+@admin.register(Token)
+class TokenAdmin(ReadOnlyAdmin):
+    about = "An agent's token proposes; a person's token reads and decides as that person. Only a hash is kept."
+    list_display = ["__str__", "owner", "name", "state", "created_at"]
+    list_filter = ["agent"]
+    list_select_related = ["agent", "member__user"]
+    search_fields = ["hint", "name", "agent__slug", "member__user__email"]
+    fields = readonly_fields = ["owner", "name", "state", "created_at", "revoked_at"]
+    ordering = ["-id"]
+
+    def has_add_permission(self, request: Any) -> bool:
+        return self.has_manage_permission(request)
+
+    def add_view(self, request: Any, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        sent = request.POST if request.method == "POST" else None
+        form = MintForm(sent, member=request.member, initial=request.GET.dict())
+        if not form.is_valid():
+            return self.page(request, "admin/token_form.html", title="Make a token", form=form)
+        # In this answer alone: a message or a redirect would leave the secret in a cookie or the session.
+        token, secret = form.mint()
+        return self.page(
+            request, "admin/token_made.html", title="Your new token", owner=self.owner(token), secret=secret
+        )
+
+    def owner(self, token: Token) -> str:
+        return token.agent.handle if token.agent else str(token.member)
+
+    def state(self, token: Token) -> str:
+        return badge("revoked" if token.revoked_at else "active")
+
+    @button("Revoke", "It stops working at once, for good.", when=lambda token: not token.revoked_at, danger=True)
+    def revoke(self, request: Any, token: Token) -> str:
+        token.revoke()
+        return f"The token {token} is revoked."
