@@ -14,6 +14,7 @@ from trust.configuration import Configuration, configuration_of
 from trust.models import ApprovalPolicy, TrustRule, Workspace
 from trust.rules import Policy, Rule, StoredRule
 from trust.verdict import Verdict
+from trust.visible import visible
 
 # Whether a change bears on an action, proposed by these agents.
 Concerns = Callable[[str, tuple[str, ...]], bool]
@@ -69,7 +70,7 @@ class Backtest:
             self.unrefused += item.verdict == "deny"
             self.expected_spot_checks += verdict.rule.sample_rate if verdict.rule else 0
             if item.objection:
-                self.misses.append(Miss(item.id, item.title, item.agent_slug, item.created_at, item.objection))
+                self.misses.append(Miss(item.id, visible(item.title), item.agent_slug, item.created_at, item.objection))
 
 
 def backtest(

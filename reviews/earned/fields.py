@@ -10,7 +10,9 @@ from trust.jsondata import JSONObject, lookup
 from trust.masking import masked
 
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
-_AMOUNT = re.compile(r"(^|_)(amount|total|price|cost|sum|quantity|usd|cents)(_|$)")
+_MONEY = re.compile(r"(^|_)(amount|total|price|cost|sum|usd|cents)(_|$)")
+_QUANTITY = re.compile(r"(^|_)(quantity|qty|count)(_|$)")
+_IDENTIFIER = re.compile(r"(^|_)(id|number|no|code|ticket|order|customer|account|year|timestamp)$")
 _RECIPIENT = re.compile(
     r"(to|cc|bcc|recipients?|customer|payee|beneficiary|vendor|supplier|account|iban|email|phone|channel|destination)"
     r"(_(id|email|address|number|account))?"
@@ -19,11 +21,19 @@ _MOST = 8  # an input's keys are the agent's to choose, and each one named here 
 
 
 def amount_fields(action: Action, input: JSONObject) -> list[str]:
-    """The action's cost first. Sensitive ones are left out, since flags and suggestions quote amounts."""
-    named = [key for key in _plain_keys(input) if _AMOUNT.search(to_snake(key))]
+    """The action's cost first, then money, then quantities."""
+    named = [key for words in (_MONEY, _QUANTITY) for key in _plain_keys(input) if words.search(to_snake(key))]
+    return _numbers([action.cost_field, *named] if action.cost_field else named, action, input)
+
+
+def numeric_fields(action: Action, input: JSONObject) -> list[str]:
+    return _numbers([key for key in _plain_keys(input) if not _IDENTIFIER.search(to_snake(key))], action, input)
+
+
+def _numbers(paths: list[str], action: Action, input: JSONObject) -> list[str]:
+    """Sensitive ones are left out, since flags and suggestions quote amounts."""
     shown = masked(input, action.sensitive)
-    paths = dict.fromkeys([action.cost_field, *named] if action.cost_field else named)
-    return [path for path in paths if is_number(lookup(shown, path))][:_MOST]
+    return [path for path in dict.fromkeys(paths) if is_number(lookup(shown, path))][:_MOST]
 
 
 def recipient_fields(input: JSONObject) -> list[str]:

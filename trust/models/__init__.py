@@ -3,7 +3,7 @@ from trust.models.audit import AuditEvent, AuditHead
 from trust.models.base import Audited, Configured, StateMachine
 from trust.models.history import Hold, Meter, Usage
 from trust.models.people import Delegation, Group, Member, Role, User
-from trust.models.rules import ApprovalPolicy, TrustRule
+from trust.models.rules import ApprovalPolicy, SuggestedRule, TrustRule
 from trust.models.tokens import Token
 from trust.models.workspaces import Document, Snapshot, Workspace
 
@@ -23,6 +23,7 @@ __all__ = [
     "Role",
     "Snapshot",
     "StateMachine",
+    "SuggestedRule",
     "Token",
     "TrustRule",
     "Usage",

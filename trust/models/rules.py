@@ -24,6 +24,14 @@ class TrustRule(Configured):
         return f"{self.action} for {self.agent}" if self.agent else self.action
 
 
+class SuggestedRule(TrustRule):
+    """Gives the Suggestions page its place in the admin. A suggestion is not stored until it is a `TrustRule`."""
+
+    class Meta:
+        proxy = True
+        verbose_name = "suggestion"
+
+
 class ApprovalPolicy(Configured):
     section, spec = "policies", Policy
 
