@@ -6,7 +6,17 @@ from django.db.models.signals import post_migrate, pre_migrate
 from reviews.sql_views import create_views, drop_views
 
 # Importing each of these registers its receivers or jobs.
-MODULES = ["events", "deadlines", "release", "waking", "earned.receivers"]
+MODULES = [
+    "events",
+    "deadlines",
+    "release",
+    "waking",
+    "earned.receivers",
+    "requests.asking",
+    "channels.following",
+    "channels.reminders",
+    "channels.slack.clicks",
+]
 
 
 class ReviewsConfig(AppConfig):

@@ -1,4 +1,18 @@
+from reviews.models.deliveries import Delivery, StreamCursor
 from reviews.models.items import ItemApprover, ItemVersion, ReviewItem
+from reviews.models.links import Link
+from reviews.models.slack import SlackAccount, SlackClick
 from reviews.models.votes import Comment, Vote
 
-__all__ = ["Comment", "ItemApprover", "ItemVersion", "ReviewItem", "Vote"]
+__all__ = [
+    "Comment",
+    "Delivery",
+    "ItemApprover",
+    "ItemVersion",
+    "Link",
+    "ReviewItem",
+    "SlackAccount",
+    "SlackClick",
+    "StreamCursor",
+    "Vote",
+]

@@ -1,3 +1,12 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from reviews.requests import api
+from reviews.requests.link_view import PauseResume
+
+urlpatterns = [
+    path("requests", api.Requests.as_view()),
+    path("requests/<int:id>", api.RequestDetail.as_view()),
+    path("requests/<int:id>/answer", api.Relay.as_view()),
+    path("requests/<int:id>/reply", api.Reply.as_view()),
+    path("pause_resume/<str:code>", PauseResume.as_view(), name="pause-resume"),
+]

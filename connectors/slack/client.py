@@ -1,0 +1,78 @@
+"""Slack's Web API, through the outbound door."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+from urllib.request import Request
+
+from slack_sdk import WebClient
+from slack_sdk.errors import SlackApiError
+
+from connectors import outbound
+from connectors.credentials import connector_options, secret
+from connectors.failures import Failed, OutcomeUnknown, TryAgain
+from connectors.specs import ConnectorOptions
+from trust.configuration import Configuration
+
+API = "https://slack.com/api"
+TIMEOUT_SECONDS = 15
+
+# Slack documents that a call may have taken effect before one of these.
+_UNCERTAIN = ("internal_error", "fatal_error", "request_timeout")
+_PASSING = ("ratelimited", "rate_limited", "service_unavailable")
+_ADVICE = {
+    "channel_not_found": "Check the channel's name, and invite the app if the channel is private.",
+    "not_in_channel": "Invite the app to the channel.",
+    "invalid_auth": "Check the bot token.",
+    "missing_scope": "Install the app again from the manifest.",
+    "users_not_found": "No active Slack user has this address.",
+}
+
+# The SDK would log whole requests, and each failure a second time.
+_SILENT = logging.Logger(__name__, level=logging.CRITICAL)
+
+
+class _GuardedClient(WebClient):
+    def _perform_urllib_http_request_internal(self, url: str, req: Request) -> dict[str, Any]:
+        """The SDK's one step that touches the network."""
+        headers, body = dict(req.header_items()), cast(bytes | None, req.data)
+        response = outbound.send("POST", url, headers=headers, content=body, timeout=TIMEOUT_SECONDS)
+        if response.status_code == 429:
+            raise TryAgain("Slack is limiting our calls.", after=outbound.retry_after(response))
+        if response.is_server_error:
+            raise OutcomeUnknown(f"Slack answered {response.status_code}.")
+        if not response.is_success:
+            raise Failed(f"Slack answered {response.status_code}.")
+        if not response.text.startswith("{"):
+            raise OutcomeUnknown("Slack's answer was not JSON.")
+        return {"status": response.status_code, "headers": dict(response.headers), "body": response.text}
+
+
+def slack_options(configuration: Configuration) -> ConnectorOptions | None:
+    return connector_options(configuration, "slack")
+
+
+def api_address(options: ConnectorOptions | None) -> str:
+    return ((options and options.base_url) or API).rstrip("/")
+
+
+@contextmanager
+def slack_api(configuration: Configuration) -> Iterator[WebClient]:
+    """A client whose every error leaves the block as a `Failure`."""
+    options = slack_options(configuration)
+    if options is None or not options.secret:
+        raise Failed("Slack is not connected: give the `slack` connector a `secret` that names its bot token.")
+    # No retry handlers: the SDK's default one can post a message twice.
+    client = _GuardedClient(secret(options.secret), f"{api_address(options)}/", retry_handlers=[], logger=_SILENT)
+    try:
+        yield client
+    except SlackApiError as error:
+        code = str(error.response.get("error"))[:100]
+        failure = OutcomeUnknown if code in _UNCERTAIN else TryAgain if code in _PASSING else Failed
+        raise failure(f"Slack answered {code}. {_ADVICE.get(code, '')}".strip()) from None
+
+
+def escaped(text: str) -> str:
+    """So that text cannot mention people or disguise a link."""
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

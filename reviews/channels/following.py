@@ -1,0 +1,41 @@
+"""Following the sealed stream. Nothing here runs in a decision's transaction, so no channel can hold one up."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+from django.db.models.functions import Coalesce
+from django.dispatch import receiver
+
+from reviews.channels.delivering import enqueue
+from reviews.channels.planning import Plan
+from reviews.models import StreamCursor
+from trust.audit import sealed
+from trust.jobs import job
+from trust.models import AuditHead, Workspace
+
+BATCH = 200
+
+
+def _workspaces_behind() -> Iterable[int]:
+    return AuditHead.objects.filter(seq__gt=Coalesce("workspace__stream_cursor__seq", 0)).values_list("pk", flat=True)
+
+
+@job(due=_workspaces_behind, linger=0.05)
+def follow_stream(workspace_id: int) -> None:
+    """The deliveries and the cursor commit together, so each event is planned once and none is missed."""
+    with transaction.atomic():
+        cursor, _ = StreamCursor.objects.select_for_update().get_or_create(workspace_id=workspace_id)
+        workspace = Workspace.objects.get(pk=workspace_id)
+        batch = list(workspace.events.filter(seq__gt=cursor.seq).order_by("seq")[:BATCH])
+        if not batch:
+            return
+        enqueue(Plan(workspace, batch).deliveries())
+        StreamCursor.objects.filter(pk=workspace_id).update(seq=batch[-1].seq)
+        if len(batch) == BATCH:
+            follow_stream.wake(workspace_id)
+
+
+@receiver(sealed)
+def events_sealed(workspace_id: int, **kwargs: Any) -> None:
+    follow_stream.wake(workspace_id)

@@ -1,0 +1,62 @@
+"""Which destinations are failing, for admins to see."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Exists, Max, Min, OuterRef
+from django.utils import timezone
+
+from reviews.channels.addressing import by_mail
+from reviews.channels.audience import Directory
+from reviews.models import Delivery
+from trust.models import Workspace
+
+REMEMBERED_FOR = timedelta(days=7)
+ATTEMPTS_BEFORE_ALARM = 3
+
+
+@dataclass(frozen=True)
+class Trouble:
+    channel: str
+    target: str
+    since: datetime
+    undelivered: int
+    error: str
+
+
+def failing_destinations(workspace: Workspace) -> list[Trouble]:
+    """Those that have taken nothing since they last failed, the most recent first."""
+    recovered = Delivery.objects.filter(
+        queue=OuterRef("queue"),
+        target=OuterRef("target"),
+        status=Delivery.Status.SENT,
+        attempted_at__gte=OuterRef("attempted_at"),
+    )
+    failures = workspace.deliveries.exclude(error="").filter(attempted_at__gt=timezone.now() - REMEMBERED_FOR)
+    failures = failures.exclude(purpose=Delivery.Purpose.REFUSAL).exclude(Exists(recovered))
+    failures = failures.exclude(channel=Delivery.Channel.WEBHOOK, webhook=None)
+    groups = failures.values("channel", "target").annotate(since=Min("created_at"), count=Count("id"), last=Max("id"))
+    found = list(groups.order_by("-last"))
+    errors = dict(Delivery.objects.filter(pk__in=[each["last"] for each in found]).values_list("pk", "error"))
+    return [
+        Trouble(each["channel"], each["target"], each["since"], each["count"], errors[each["last"]]) for each in found
+    ]
+
+
+def alarms_for(failed: Delivery) -> Iterator[Delivery]:
+    """Mail for the admins, at most once a day for Slack and for each webhook. Mail cannot report its own failure."""
+    lasting = failed.status == Delivery.Status.FAILED or failed.attempts >= ATTEMPTS_BEFORE_ALARM
+    if not lasting or failed.channel == Delivery.Channel.EMAIL or failed.purpose == Delivery.Purpose.REFUSAL:
+        return
+    detail = {"queue": failed.queue, "channel": failed.channel, "target": failed.target, "error": failed.error}
+    admins = [admin for admin in Directory(failed.workspace).admins if admin.wants_email]
+    alarms = [by_mail(admin, purpose=Delivery.Purpose.TROUBLE, detail=detail) for admin in admins]
+    today = Delivery.objects.filter(
+        queue__in=[alarm.queue for alarm in alarms],
+        purpose=Delivery.Purpose.TROUBLE,
+        detail__queue=failed.queue,
+        created_at__gt=timezone.now() - timedelta(days=1),
+    )
+    if not today.exists():
+        yield from alarms

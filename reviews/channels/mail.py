@@ -1,0 +1,119 @@
+"""Notices as mail, in text and HTML."""
+
+from dataclasses import replace
+from textwrap import indent
+from typing import Any
+
+from django.conf import settings
+from django.core.mail import EmailMultiAlternatives
+from django.template.loader import render_to_string
+
+from connectors.actions import one_line
+from connectors.email.sending import send_mail
+from reviews.cards import card_of
+from reviews.channels.passages import Passage, bulletin_of, byline, passages_of
+from reviews.channels.relevance import may_vote
+from reviews.models import Delivery, Link, ReviewItem
+from reviews.requests.links import personal_link
+from trust.addresses import absolute_url
+from trust.models import Member
+from trust.visible import visible
+
+# Mail programs clip a long message without a word. We stop first, and say so.
+MAX_TEXT, MAX_FIELDS, MAX_LISTED = 20_000, 100, 50
+
+
+def send_by_mail(*deliveries: Delivery) -> str:
+    """One mail for all of them, which are to one person."""
+    first, member = deliveries[0], deliveries[0].member
+    assert member
+    latest = {delivery.item: delivery for delivery in deliveries if delivery.item}
+    if first.purpose not in Delivery.ASKING:
+        bulletin = bulletin_of(first)
+        template, subject, context = "bulletin", bulletin.subject, {"bulletin": bulletin}
+    elif len(latest) == 1:
+        [(item, delivery)] = latest.items()
+        template, context = "item", _about(item, member)
+        subject = f"{delivery.get_purpose_display()}: {context['card'].title}"
+    else:
+        template, subject = "digest", f"{len(latest)} items need your approval"
+        context = _digest(list(latest), member)
+
+    preferences = absolute_url("channels:preferences")
+    context |= {"subject": subject, "workspace": member.workspace, "preferences": preferences}
+    message_id = f"<{first.key.hex}@{settings.DEFAULT_FROM_EMAIL.rpartition('@')[2].strip('> ')}>"
+    message = EmailMultiAlternatives(
+        subject=one_line(subject),
+        body=render_to_string(f"channels/mail/{template}.txt", context),
+        to=[member.email],
+        # Auto-Submitted also stops an out-of-office reply from quoting the links to someone else.
+        headers={"Message-ID": message_id, "Auto-Submitted": "auto-generated", "List-Unsubscribe": f"<{preferences}>"},
+    )
+    message.attach_alternative(render_to_string(f"channels/mail/{template}.html", context), "text/html")
+    send_mail(message)
+    return message_id
+
+
+def _link(item: ReviewItem, member: Member) -> Link | None:
+    """None where a policy demands a sign-in, or where the item was assigned to someone who cannot vote on it."""
+    return personal_link(item, member) if may_vote(member, item, via="email") else None
+
+
+def _about(item: ReviewItem, member: Member) -> dict[str, Any]:
+    card = card_of(item)
+    whole = list(passages_of(item, card))
+    passages = _fitted(whole)
+    return {
+        "item": item,
+        "card": card,
+        "byline": byline(item, card),
+        "passages": passages,
+        "plain": "\n\n".join(map(_plain, passages)),
+        "shortened": passages != whole,
+        "link": _link(item, member),
+    }
+
+
+def _digest(items: list[ReviewItem], member: Member) -> dict[str, Any]:
+    rows = [
+        {"item": item, "title": visible(item.masked(item.title)), "link": _link(item, member)}
+        for item in items[:MAX_LISTED]
+    ]
+    return {"rows": rows, "more": len(items) - len(rows), "inbox": absolute_url("inbox:list")}
+
+
+def _fitted(passages: list[Passage]) -> list[Passage]:
+    room = MAX_TEXT
+
+    def fit(text: str) -> str:
+        nonlocal room
+        allowed = max(room, 200)  # a long value early on must not crowd out the short ones after it
+        room -= len(text)
+        return text if len(text) <= allowed else f"{text[:allowed]}… [shortened]"
+
+    return [
+        replace(
+            passage,
+            text=fit(passage.text),
+            fields=[replace(each, value=fit(each.value)) for each in passage.fields[:MAX_FIELDS]],
+        )
+        for passage in passages
+    ]
+
+
+def _plain(passage: Passage) -> str:
+    """Each line of someone else's text is marked, so that none can pass for another field, or for our own words."""
+    lines = [passage.heading]
+    if passage.text:
+        lines.append(_quoted(passage.text, "  | "))
+    for field in passage.fields:
+        lines.append(
+            f"  {field.label}:\n{_quoted(field.text, '    | ')}"
+            if "\n" in field.text
+            else f"  {field.label}: {field.text}"
+        )
+    return "\n".join(lines)
+
+
+def _quoted(text: str, mark: str) -> str:
+    return indent(text, mark, lambda line: True)

@@ -1,0 +1,102 @@
+"""What notices say, as plain text that mail and Slack each put into their own markup."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from reviews.card_fields import Field
+from reviews.cards import Card, Operation
+from reviews.models import Delivery, ReviewItem
+from trust.addresses import absolute_url
+from trust.visible import visible
+
+
+@dataclass(frozen=True)
+class Passage:
+    heading: str
+    text: str = ""
+    fields: list[Field] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bulletin:
+    """A notice that asks for no answer to an item."""
+
+    subject: str
+    text: str
+    button: str
+    url: str
+
+
+def passages_of(item: ReviewItem, card: Card) -> Iterator[Passage]:
+    """Everything on the card below its title and warnings."""
+    for heading, text in (("Question", card.prompt), ("Summary", card.summary), ("Details", card.details)):
+        if text:
+            yield Passage(heading, text)
+    if item.kind == ReviewItem.Kind.REQUEST:
+        return
+    if item.action_id:
+        yield _operation(card.operation, "Action")
+    elif card.fields and not card.is_repeated_by_following:
+        yield Passage("To review", fields=list(card.fields))
+    for operation in card.following:
+        yield _operation(operation, "Once approved, this runs")
+    if card.on_behalf_of:
+        yield Passage("It acts for", card.on_behalf_of)
+    if card.reason:
+        yield Passage("Why it was stopped", card.reason)
+    if claims := [text for text in (card.rationale, card.confidence and f"Confidence: {card.confidence}") if text]:
+        yield Passage("The agent's own claims (not checked)", "\n".join(claims))
+
+
+def _operation(operation: Operation, heading: str) -> Passage:
+    where = f"Via {operation.destination}" if operation.destination else "Run by the agent"
+    return Passage(f"{heading}: {operation.name}", "\n".join([where, *operation.notes]), list(operation.fields))
+
+
+def byline(item: ReviewItem, card: Card) -> str:
+    asker = f"{card.agent} asks" if card.agent else "Waiting"
+    asked = ", ".join(item.approvers) or item.context.get("approver")
+    line = f"{asker} for approval from {visible(asked)}." if asked else f"{asker} for approval."
+    if item.expires_at is None:
+        return line
+    outcome = {"approve": "it is approved", "reject": "it is rejected"}.get(item.on_expire, "it expires")
+    return f"{line} With no answer by {moment(item.expires_at)}, {outcome}."
+
+
+def moment(when: datetime) -> str:
+    utc = when.astimezone(UTC)
+    return f"{utc.day} {utc:%b %Y, %H:%M} UTC"
+
+
+def bulletin_of(delivery: Delivery) -> Bulletin:
+    if delivery.purpose == Delivery.Purpose.TROUBLE:
+        detail = delivery.detail
+        return Bulletin(
+            subject=f"Notices by {detail['channel']} are not getting through",
+            text=visible(
+                f"A notice to {detail['target']} failed: {detail['error']} "
+                "Decisions are not affected, and every item is still in the inbox."
+            ),
+            button="Open the delivery log",
+            url=absolute_url("admin:reviews_delivery_changelist"),
+        )
+    assert delivery.event
+    data = delivery.event.content["data"]
+    if delivery.purpose == Delivery.Purpose.SUSPENSION:
+        return Bulletin(
+            subject=f"The trust rule for {data['action']} is suspended",
+            text=(
+                f"A person rejected a spot check of {data['action']}, proposed by {data['agent'] or 'a workflow'}. "
+                "The rule approves nothing until an admin resumes it."
+            ),
+            button="Open the trust rules",
+            url=absolute_url("admin:trust_trustrule_changelist"),
+        )
+    until = f" It waits until {moment(datetime.fromisoformat(data['expiresAt']))}." if data["expiresAt"] else ""
+    return Bulletin(
+        subject=f"Connect your {data['service']} account",
+        text=f"{data['agent'] or 'A workflow'} needs your consent to use {data['service']}.{until}",
+        button="Connect",
+        url=data["url"],
+    )

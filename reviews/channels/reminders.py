@@ -1,0 +1,39 @@
+"""Mailing again about items that are still waiting."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.utils import timezone
+
+from reviews.channels.addressing import by_mail
+from reviews.channels.audience import Directory
+from reviews.channels.delivering import enqueue
+from reviews.channels.relevance import reason_to_skip
+from reviews.models import Delivery
+from trust.jobs import SWEEP_BATCH, job
+from trust.models import Member
+
+
+def _people_to_remind() -> Iterable[int]:
+    due = Delivery.objects.filter(remind_at__lte=timezone.now())
+    return due.values_list("member", flat=True).distinct()[:SWEEP_BATCH]
+
+
+@job(due=_people_to_remind)
+def remind(member_id: int) -> None:
+    """All of one person's at once, so that they can go as one digest."""
+    now, member = timezone.now(), Member.objects.select_related("user", "workspace").get(pk=member_id)
+    directory, reminders = Directory(member.workspace), []
+    with transaction.atomic():
+        due = Delivery.objects.select_for_update(of=["self"]).filter(member=member, remind_at__lte=now)
+        for mail in due.select_related("item").prefetch_related("item__votes")[:SWEEP_BATCH]:
+            item, mail.member, mail.remind_at = mail.item, member, None
+            if item and not reason_to_skip(mail) and member in directory.awaited(item):
+                if item.snoozed_until and item.snoozed_until > now:
+                    mail.remind_at = item.snoozed_until
+                else:
+                    about = {"item": item, "version": item.version, "event_id": mail.event_id}
+                    count = {"reminder": mail.detail.get("reminder", 0) + 1}
+                    reminders.append(by_mail(member, purpose=Delivery.Purpose.REMINDER, detail=count, **about))
+            mail.save(update_fields=["remind_at"])
+        enqueue(reminders)

@@ -1,0 +1,1 @@
+"""Items as Slack messages, and their buttons as votes."""

@@ -1,0 +1,164 @@
+"""An item as Block Kit, within Slack's limits. All of it is `plain_text`, so nobody's words become markup."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from connectors.slack.client import escaped
+from reviews.authority import approvals_of
+from reviews.cards import Card, card_of
+from reviews.channels.passages import Bulletin, Passage, byline, passages_of
+from reviews.models import ReviewItem
+from trust.jsondata import JSONObject
+from trust.visible import visible
+
+MAX_HEADER, MAX_SECTION, MAX_FIELD, FIELDS_IN_SECTION = 150, 3000, 2000, 10
+# What the card may take of a message's 50 blocks, and of the size at which Slack refuses it.
+MAX_BLOCKS, MAX_TOTAL = 42, 9000
+MAX_REASON = 3000
+REASON = "reason"  # the id of the comment box, and of its block
+
+SHORTENED = "This is too long to show whole here, so it can be approved only in Countersign."
+_SURFACES = {"slack": "in Slack", "email": "by email", "inbox": "in the inbox", "chat": "relaying an answer from chat"}
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str  # what a notification shows
+    blocks: list[JSONObject]
+
+
+class _Body:
+    """Blocks for a card, and whether anything had to be left out of them."""
+
+    def __init__(self, item: ReviewItem, card: Card) -> None:
+        self.shortened, self._room = False, MAX_TOTAL
+        blocks = list(self._blocks(item, card))
+        self.shortened |= len(blocks) > MAX_BLOCKS
+        self.blocks = blocks[:MAX_BLOCKS]
+
+    def _blocks(self, item: ReviewItem, card: Card) -> Iterator[JSONObject]:
+        if _length(escaped(card.title)) > MAX_HEADER:
+            yield self._section(card.title)
+        if card.warnings:
+            yield self._section("\n".join(f"⚠ {warning}" for warning in card.warnings))
+        for passage in passages_of(item, card):
+            for block in self._passage(passage):
+                yield block
+                if self._room < 0:
+                    self.shortened = True
+                    return
+
+    def _passage(self, passage: Passage) -> Iterator[JSONObject]:
+        yield {"type": "context", "elements": [self._text(passage.heading, MAX_FIELD)]}
+        if passage.text:
+            yield self._section(passage.text)
+        for is_long, run in groupby(passage.fields, key=lambda field: field.is_long):
+            texts = [f"{field.label}:\n{field.text}" for field in run]
+            if is_long:
+                yield from map(self._section, texts)
+                continue
+            for start in range(0, len(texts), FIELDS_IN_SECTION):
+                some = texts[start : start + FIELDS_IN_SECTION]
+                yield {"type": "section", "fields": [self._text(text, MAX_FIELD) for text in some]}
+
+    def _section(self, text: str) -> JSONObject:
+        return {"type": "section", "text": self._text(text, MAX_SECTION)}
+
+    def _text(self, text: str, limit: int) -> JSONObject:
+        element = _plain(text, min(limit, max(self._room, 50)))
+        self.shortened |= element["text"] != escaped(text)
+        self._room -= _length(element["text"])
+        return element
+
+
+def item_message(item: ReviewItem, *, lead: str, version: int | None) -> Message:
+    """How the item stands now. A message is for one `version`, and never offers buttons for another."""
+    card = card_of(item)
+    header = {"type": "header", "text": _plain(card.title, MAX_HEADER)}
+    waiting = item.status == ReviewItem.Status.PENDING
+    if waiting and version != item.version:
+        standing = "This has changed since it was posted. Answer the newer message."
+        return Message(_fitted(f"Changed: {card.title}"), [header, _section(standing), _actions(_open(item))])
+    body = _Body(item, card)
+    if not waiting:
+        outcome = _outcome(item)
+        blocks = [header, _section(outcome), *body.blocks, _actions(_open(item))]
+        return Message(_fitted(f"{item.get_status_display()}: {card.title}"), blocks)
+
+    standing = f"{lead}. {byline(item, card)}"
+    if votes := approvals_of(item):
+        standing += f" Approved so far by {', '.join(vote.voter for vote in votes)}."
+    blocks = [header, {"type": "context", "elements": [_plain(standing, MAX_FIELD)]}, *body.blocks]
+    return Message(_fitted(f"{lead}: {card.title}"), [*blocks, *_controls(item, shortened=body.shortened)])
+
+
+def bulletin_message(bulletin: Bulletin) -> Message:
+    button = _button("open", bulletin.button, url=bulletin.url, style="primary")
+    return Message(_fitted(bulletin.subject), [_section(bulletin.text), _actions(button)])
+
+
+def _controls(item: ReviewItem, *, shortened: bool) -> Iterator[JSONObject]:
+    if any(each.require_sign_in for each in item.needs):
+        yield _section("Its policy asks you to sign in to answer.")
+        yield _actions(_open(item))
+        return
+    if shortened:
+        yield _section(SHORTENED)
+    # In the message, not a dialog: opening one takes an API call within three seconds of the click.
+    yield {
+        "type": "input",
+        "block_id": REASON,
+        "optional": True,
+        "label": _plain("Reason or comment"),
+        "element": {"type": "plain_text_input", "action_id": REASON, "max_length": MAX_REASON},
+    }
+    value = f"{item.pk}:{item.input_digest}"
+    approve = [] if shortened or item.problems else [_button("approve", "Approve", value=value, style="primary")]
+    yield _actions(*approve, _button("reject", "Reject", value=value, style="danger"), _open(item))
+
+
+def _outcome(item: ReviewItem) -> str:
+    status = str(item.get_status_display()).capitalize()
+    if item.decided_by_type == "deadline":
+        return f"{status}, because its deadline passed."
+    who = {"link": "someone with its link", "rule": "the rules"}.get(item.decided_by_type, item.decided_by)
+    line = f"{status} by {who} {_SURFACES.get(item.decided_via, '')}".strip()
+    return f"{line}: {visible(item.masked(item.decision_reason))}" if item.decision_reason else f"{line}."
+
+
+def _open(item: ReviewItem) -> JSONObject:
+    return _button("open", "Open in Countersign", url=item.url)
+
+
+def _button(action_id: str, label: str, **more: str) -> JSONObject:
+    return {"type": "button", "action_id": action_id, "text": _plain(label), **more}
+
+
+def _actions(*buttons: JSONObject) -> JSONObject:
+    return {"type": "actions", "elements": list(buttons)}
+
+
+def _section(text: str) -> JSONObject:
+    return {"type": "section", "text": _plain(text)}
+
+
+def _plain(text: str, limit: int = MAX_SECTION) -> JSONObject:
+    return {"type": "plain_text", "text": _fitted(text, limit), "emoji": False}
+
+
+def _fitted(text: str, limit: int = MAX_SECTION) -> str:
+    """Escaped, and cut between characters, never inside an escape."""
+    if _length(whole := escaped(text)) <= limit:
+        return whole
+    kept, room = [], limit - 1
+    for character in map(escaped, text):
+        if (room := room - _length(character)) < 0:
+            break
+        kept.append(character)
+    return "".join(kept) + "…"
+
+
+def _length(text: str) -> int:
+    """In UTF-16 units, the stricter way to count an emoji."""
+    return len(text.encode("utf-16-le")) // 2

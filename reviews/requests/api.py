@@ -1,0 +1,108 @@
+"""The routes that an agent uses for Request Approval."""
+
+from datetime import datetime
+from typing import Literal, Self
+
+from django.http import HttpResponse
+from pydantic import BaseModel
+from rest_framework.request import Request
+
+from reviews.api.reading import ItemEndpoint
+from reviews.api.shapes import Item
+from reviews.models import ReviewItem
+from reviews.requests import asking
+from reviews.requests.links import shared_link
+from trust.api.base import answer, operation
+from trust.specs import Note, Spec
+
+_BY_LINK = (
+    "POST to approve_url or to reject_url; no token is needed. The body is optional: "
+    '{"message": "a comment", "data": {"any": "facts"}}. A person can open either address in a browser and '
+    "confirm there, or answer in the Countersign inbox. If they answer you in the conversation, "
+    'POST {"action": "approve" or "reject", "message": "their words"} to /api/v1/requests/<pause_id>/answer.'
+)
+_BY_INBOX = "You have no links and cannot relay an answer. The approver answers in Countersign."
+_WAIT = (
+    "Do not go ahead yet. {first}, then stop. Read the answer with "
+    "GET /api/v1/reviews/request/{id}/wait, and go ahead only if its status is approved."
+)
+
+
+class PendingRequest(BaseModel):
+    """In snake_case, unlike the rest of the API: agents' prompts name these keys."""
+
+    status: Literal["pending_approval", "changes_requested", "approved", "rejected", "expired", "cancelled"]
+    pause_id: int
+    title: str
+    summary: str
+    details: str | None
+    approver: str | None
+    approve_url: str | None
+    reject_url: str | None
+    how_to_answer: str
+    expires_at: datetime | None
+    next_step: str
+
+    @classmethod
+    def of(cls, item: ReviewItem) -> Self:
+        link, pending = shared_link(item), item.status == ReviewItem.Status.PENDING
+        first = "Give the two links to whoever must answer, and to nobody else" if link else "Say that you are waiting"
+        answered = f"This is no longer waiting. Read the answer with GET /api/v1/reviews/request/{item.pk}."
+        return cls.model_validate(
+            {
+                "status": "pending_approval" if pending else item.status,
+                "pause_id": item.pk,
+                "title": item.title,
+                "summary": item.context["summary"],
+                "details": item.context["details"] or None,
+                "approver": item.context["approver"] or None,
+                "approve_url": link and link.approve_url,
+                "reject_url": link and link.reject_url,
+                "how_to_answer": _BY_LINK.replace("<pause_id>", str(item.pk)) if link else _BY_INBOX,
+                "expires_at": item.expires_at,
+                "next_step": _WAIT.format(first=first, id=item.pk) if pending else answered,
+            }
+        )
+
+
+class RelayBody(Spec):
+    action: Literal["approve", "reject"]
+    message: Note | None = None
+
+
+class ReplyBody(Spec):
+    text: asking.Words
+
+
+class Requests(ItemEndpoint):
+    @operation("requests_create", body=asking.ApprovalRequest, answers={201: PendingRequest, 200: PendingRequest})
+    def post(self, request: Request) -> HttpResponse:
+        """Ask for approval in words, and get two links that answer. A repeat is a 200 with the same links."""
+        self.actor.require_agent("request approval")
+        item, created = asking.ask(request=self.body(asking.ApprovalRequest), actor=self.actor)
+        return answer(PendingRequest.of(item), status=201 if created else 200)
+
+
+class RequestDetail(ItemEndpoint):
+    @operation("requests_read", answers=PendingRequest)
+    def get(self, request: Request, id: int) -> HttpResponse:
+        """Your own request, with the links for its current version. After a resubmission they are new."""
+        return answer(PendingRequest.of(asking.own_request(id, self.actor)))
+
+
+class Relay(ItemEndpoint):
+    @operation("requests_answer", body=RelayBody, answers=Item)
+    def post(self, request: Request, id: int) -> HttpResponse:
+        """Pass on an answer that was given in the conversation. It is recorded as the agent's word, via `chat`."""
+        item, body = asking.own_request(id, self.actor), self.body(RelayBody)
+        return self.full(
+            asking.relay(item_id=item.pk, action=body.action, message=body.message or "", actor=self.actor)
+        )
+
+
+class Reply(ItemEndpoint):
+    @operation("requests_reply", body=ReplyBody, answers=Item)
+    def post(self, request: Request, id: int) -> HttpResponse:
+        """Say what you did with the answer. Approvers read it under Completed."""
+        item, body = asking.own_request(id, self.actor), self.body(ReplyBody)
+        return self.full(asking.reply(item_id=item.pk, text=body.text, actor=self.actor))

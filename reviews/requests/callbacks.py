@@ -1,0 +1,65 @@
+"""Reading what was posted to a link. Outside services send bodies of their own, and none of it is lost."""
+
+from dataclasses import dataclass
+
+from django.http import HttpRequest, QueryDict
+
+from trust import jsondata
+from trust.errors import Invalid
+from trust.jsondata import JSON, JSONObject
+
+MAX_MESSAGE = 10_000
+# The confirmation page sends this field, and gets a page back.
+PAGE_FIELD = "countersign_page"
+
+
+@dataclass(frozen=True)
+class Callback:
+    message: str = ""
+    data: JSON = None
+    from_page: bool = False
+
+
+def read_callback(request: HttpRequest) -> Callback:
+    """Nothing is checked here but that it can be read: see `check_callback`."""
+    body = _body(request)
+    if not isinstance(body, dict):
+        return Callback(data=body)
+    from_page = body.pop(PAGE_FIELD, None) is not None
+    # A `message` that is not text is the service's own field, not a comment.
+    message = body.pop("message", None) if isinstance(body.get("message"), str | None) else None
+    return Callback((message or "").replace("\r\n", "\n"), _data(body), from_page)
+
+
+def check_callback(callback: Callback) -> None:
+    jsondata.check({"message": callback.message, "data": callback.data})
+    if len(callback.message) > MAX_MESSAGE:
+        raise Invalid.fields({"message": f"must have at most {MAX_MESSAGE:,} characters"})
+
+
+def _body(request: HttpRequest) -> JSON:
+    raw, content_type = request.body.strip(), request.content_type or ""
+    if not raw:
+        return None
+    if raw.removeprefix(b"\xef\xbb\xbf").startswith((b"{", b"[")) or content_type.endswith("json"):
+        return jsondata.parse(raw)
+    if content_type == "multipart/form-data":
+        files = {name: [file.name for file in files] for name, files in request.FILES.lists()}
+        return files | _fields(request.POST)
+    if content_type == "application/x-www-form-urlencoded" and b"=" in raw:
+        return _fields(QueryDict(raw, encoding=request.encoding))
+    return jsondata.storable(raw.decode(errors="replace"))
+
+
+def _fields(form: QueryDict) -> JSONObject:
+    return {name: values[0] if len(values) == 1 else values for name, values in form.lists()}
+
+
+def _data(body: JSONObject) -> JSON:
+    """`data`, with any other keys beside its own. Where they cannot be merged, the body is kept as it came."""
+    data, others = body.get("data"), {key: value for key, value in body.items() if key != "data"}
+    if not others:
+        return data
+    if isinstance(data, dict) and data.keys().isdisjoint(others):
+        return data | others
+    return body

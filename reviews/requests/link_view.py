@@ -1,0 +1,141 @@
+"""What is at a link's address: a page that asks, and a POST that answers."""
+
+from typing import Any, Literal
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http.multipartparser import MultiPartParserError
+from django.template.loader import render_to_string
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from pydantic import BaseModel, ConfigDict
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from reviews.api.shapes import ItemStatus
+from reviews.cards import card_of
+from reviews.models import ReviewItem
+from reviews.requests.callbacks import PAGE_FIELD, Callback, check_callback, read_callback
+from reviews.requests.links import answer_by_link, find_link, seat_of
+from trust.api.base import answer
+from trust.api.shapes import ErrorEnvelope
+from trust.errors import Conflict, Invalid, Refusal
+
+DECISIONS = ("approve", "reject")
+# The address is the secret: it goes in no Referer, cache or search index.
+HEADERS = {"Referrer-Policy": "no-referrer", "Cache-Control": "no-store", "X-Robots-Tag": "noindex, nofollow"}
+
+_DECISION = OpenApiParameter("decision", str, required=True, enum=DECISIONS)
+_HEADINGS = {
+    "ALREADY_DECIDED": "No longer waiting",
+    "ALREADY_VOTED": "Already counted",
+    "STALE_INPUT": "This has changed",
+    "FORBIDDEN": "This link cannot answer",
+}
+
+
+class LinkBody(BaseModel):
+    """Any other key is kept in `data`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    message: str | None = None
+    data: Any = None
+
+
+class LinkAnswer(BaseModel):
+    """Little, since whoever holds a link may not be someone who can read the item."""
+
+    ok: Literal[True] = True
+    pause_id: int
+    status: ItemStatus
+
+
+class PauseResume(APIView):
+    authentication_classes = ()
+    permission_classes = ()
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        response = super().dispatch(request, *args, **kwargs)
+        for name, value in HEADERS.items():
+            response[name] = value
+        return response
+
+    @extend_schema(
+        operation_id="pause_resume_page",
+        parameters=[_DECISION],
+        responses={(200, "text/html"): OpenApiTypes.STR, ("4XX", "text/html"): OpenApiTypes.STR},
+    )
+    def get(self, request: Request, code: str) -> HttpResponse:
+        """A page with the item, a comment box and one button. It changes nothing, since mail scanners open links."""
+        return _confirmation(request, code)
+
+    @extend_schema(
+        operation_id="pause_resume",
+        parameters=[_DECISION],
+        request={"application/json": LinkBody, "application/x-www-form-urlencoded": LinkBody},
+        responses={200: LinkAnswer, "4XX": ErrorEnvelope},
+    )
+    def post(self, request: Request, code: str) -> HttpResponse:
+        """Answer. The body is optional: JSON or a form, of ours or of the sender's own design."""
+        try:
+            callback = read_callback(request._request)
+        except MultiPartParserError:
+            raise Invalid.fields({"body": "is not the multipart form that its Content-Type says"}) from None
+        if not callback.from_page:
+            item = _answer(request, code, callback)
+            return answer(LinkAnswer.model_validate({"pause_id": item.pk, "status": item.status}))
+        try:
+            item = _answer(request, code, callback)
+        except Invalid as fault:
+            return _confirmation(request, code, typed=callback.message, fault=fault)
+        except Refusal as refusal:
+            return _refusal(refusal, typed=callback.message)
+        return _page("links/answered.html", {"item": item})
+
+
+def _decision(request: Request) -> str:
+    decision = request.query_params.get("decision", "")
+    if decision not in DECISIONS:
+        raise Invalid.fields({"decision": "the address must end in ?decision=approve or ?decision=reject"})
+    return decision
+
+
+def _answer(request: Request, code: str, callback: Callback) -> ReviewItem:
+    link = find_link(code)
+    check_callback(callback)
+    return answer_by_link(link, decision=_decision(request), message=callback.message, data=callback.data)
+
+
+def _confirmation(request: Request, code: str, *, typed: str = "", fault: Invalid | None = None) -> HttpResponse:
+    try:
+        link, decision = find_link(code), _decision(request)
+        seat = seat_of(link, decision=decision)
+    except Refusal as refusal:
+        page = _refusal(refusal, typed=typed)
+        if isinstance(refusal, Conflict) and not fault:
+            page.status_code = 200  # looking at a spent link is no error; answering with one is
+        return page
+    context = {
+        "link": link,
+        "item": link.item,
+        "card": card_of(link.item),
+        "is_request": link.item.kind == ReviewItem.Kind.REQUEST,
+        "approving": decision == "approve",
+        "seat": seat,
+        "page_field": PAGE_FIELD,
+        "typed": typed,
+        "faults": fault.details["fields"].values() if fault else [],
+    }
+    return _page("links/confirm.html", context, status=fault.status if fault else 200)
+
+
+def _refusal(refusal: Refusal, *, typed: str) -> HttpResponse:
+    """It shows nothing of the item: a spent link may be in anyone's hands."""
+    heading = _HEADINGS.get(refusal.code, "This link does not work")
+    context = {"heading": heading, "message": refusal.message, "typed": typed}
+    return _page("links/refused.html", context, status=refusal.status)
+
+
+def _page(template: str, context: dict[str, Any], *, status: int = 200) -> HttpResponse:
+    # Without the request, so that no navigation or sign-in link can repeat the address.
+    return HttpResponse(render_to_string(template, context), status=status)
