@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import IntegrityError, transaction
 
+from reviews.backlog import make_room
 from reviews.expiry import Deadline
 from reviews.models import ItemApprover, ReviewItem
 from reviews.requirements import ANYONE, Requirement, is_open_to_all
@@ -17,6 +18,8 @@ def open_item(
     item: ReviewItem, *, requirements: Sequence[Requirement], deadline: Deadline, notify: Sequence[str] = ()
 ) -> None:
     """Save `item` as pending. Its notices follow the given routes and its agent's."""
+    if not item.run_id:  # a run was counted when it started
+        make_room(workspace_id=item.workspace_id, agent=item.agent_slug)
     agent = configuration_of(item.workspace).agents.get(item.agent_slug)
     item.notify = list(dict.fromkeys([*notify, *(agent.notify if agent else ["email"])]))
     item.expires_at, item.on_expire = deadline.after(item.created_at), deadline.outcome

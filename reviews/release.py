@@ -1,11 +1,14 @@
 """Carrying an approval out: the server runs the action, or its agent claims it and reports. Once, either way."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Window
+from django.db.models.functions import RowNumber
 from django.db.models.signals import post_save
 from django.dispatch import receiver
 from django.utils import timezone
@@ -15,6 +18,7 @@ from connectors.catalogue import find_action
 from connectors.models import Execution
 from reviews.authority import approvals_of
 from reviews.deadlines import close_items_of
+from reviews.fair_share import FairShare
 from reviews.judging import call_of, judge
 from reviews.models import ReviewItem
 from reviews.requirements import added, all_met
@@ -30,6 +34,9 @@ Status = Execution.Status
 SERVER = Execution.RunBy.SERVER
 
 PAUSED_RECHECK = timedelta(seconds=5)
+LAPSED = "The approval lapsed: its agent did not claim it in time."
+
+_calls = FairShare()
 
 
 def _lock(item_id: int, actor: Actor | None = None) -> tuple[ReviewItem, Execution]:
@@ -71,36 +78,45 @@ def _is_held(item: ReviewItem) -> bool:
 
 
 def _due() -> Iterable[int]:
+    """The oldest of each action, so that one with a backlog cannot fill the batch."""
     due = Execution.objects.filter(due_at__lte=timezone.now(), status__in=(Status.READY, Status.RUNNING))
-    return due.order_by("due_at").values_list("item_id", flat=True)[:SWEEP_BATCH]
+    place = Window(RowNumber(), partition_by=["workspace", "action_id", "status"], order_by="due_at")
+    return due.alias(place=place).filter(place__lte=SWEEP_BATCH).values_list("item_id", flat=True)
 
 
 @job(due=_due, lane="calls")
 def release(item_id: int) -> None:
     """Do whatever is due for an approved item: run it, or note that its lease or its approval has lapsed."""
-    with acting_as(None):
+    with acting_as(None), ExitStack() as place:
         with transaction.atomic():
             item, execution = _lock(item_id)
-            if not _start_if_due(item, execution):
+            if not (_is_ready_to_run(item, execution) and _calls.enter(item)):
                 return
+            place.callback(_make_way, item)
+            executions.start(execution, lease=timedelta(seconds=settings.COUNTERSIGN_LEASE_SECONDS))
         configuration = configuration_of(item.workspace)
         executions.perform(execution, action=find_action(configuration, item.action_id), configuration=configuration)
 
 
-def _start_if_due(item: ReviewItem, execution: Execution) -> bool:
+def _make_way(item: ReviewItem) -> None:
+    if following := _calls.leave(item):
+        release.wake(following)
+
+
+def _is_ready_to_run(item: ReviewItem, execution: Execution) -> bool:
+    """If it is due and must not run, this also records why."""
     now = timezone.now()
     if execution.status not in (Status.READY, Status.RUNNING) or not execution.due_at or execution.due_at > now:
         return False
     if execution.status == Status.RUNNING:
         executions.lapse(execution)
     elif execution.run_by != SERVER:
-        executions.revoke(execution, "The approval lapsed: its agent did not claim it in time.")
+        executions.revoke(execution, LAPSED)
     elif objection := _objection(item):
         executions.revoke(execution, objection)
     elif _is_held(item):
         execution.change(due_at=now + PAUSED_RECHECK)
     else:
-        executions.start(execution, lease=timedelta(seconds=settings.COUNTERSIGN_LEASE_SECONDS))
         return True
     return False
 
@@ -115,7 +131,7 @@ def claim(*, item_id: int, claim_key: str, actor: Actor) -> ReviewItem:
             elif _is_held(item):
                 raise Conflict("PAUSED", "This agent or its workspace is paused, so approved work must wait.")
             elif execution.due_at and execution.due_at <= timezone.now():
-                _start_if_due(item, execution)
+                executions.revoke(execution, LAPSED)
             else:
                 lease = timedelta(seconds=settings.COUNTERSIGN_CLAIM_LEASE_SECONDS)
                 executions.start(execution, lease=lease, claim_key=claim_key)

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from trust.jsondata import JSON, as_text, canonical
 
@@ -38,11 +38,19 @@ def salted_digest(value: JSON, salt: str) -> str:
     return "salted-sha256:" + hashlib.sha256((salt + canonical(value)).encode()).hexdigest()
 
 
-def secrets_in(value: JSON, sensitive: Sequence[str]) -> list[str]:
-    """The sensitive values as text, leaving out those so short that any text might hold them."""
+def sensitive_values(value: JSON, sensitive: Sequence[str]) -> list[JSON]:
     found: list[JSON] = []
     conceal(value, sensitive, found.append)
-    return [text for text in map(as_text, found) if len(text) >= 4]
+    return found
+
+
+def recognisable(values: Iterable[JSON]) -> list[str]:
+    """The values as text, leaving out those so short that any text might hold them."""
+    return [text for text in map(as_text, values) if len(text) >= 4]
+
+
+def secrets_in(value: JSON, sensitive: Sequence[str]) -> list[str]:
+    return recognisable(sensitive_values(value, sensitive))
 
 
 def scrubbed(value: JSON, secrets: Sequence[str]) -> JSON:

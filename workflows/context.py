@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 from connectors.catalogue import find_action
 from trust.configuration import configuration_of
-from trust.interpolation import Interpolation
-from trust.jsondata import JSON, JSONObject
-from trust.masking import masked, scrubbed, secrets_in
+from trust.interpolation import Interpolation, placeholders
+from trust.jsondata import JSON, MISSING, JSONObject
+from trust.masking import masked, recognisable, scrubbed, sensitive_values
 from workflows.definitions import ActionStep, ApproveStep, Step, TaskStep
 from workflows.models import Run, StepRun
 
@@ -52,15 +52,27 @@ def reviewed_output(step: ApproveStep, run: Run, context: JSONObject) -> JSON:
     return output["body"] if output is not None and isinstance(reviewed, ApproveStep) else output
 
 
+def _sensitive_parts(run: Run) -> list[tuple[Step, JSON]]:
+    """What each step gives for the fields that its action calls sensitive, as written."""
+    configuration, parts = configuration_of(run.workspace), []
+    for step in run.steps:
+        if isinstance(step, ActionStep | TaskStep):
+            action = find_action(configuration, step.action if isinstance(step, ActionStep) else step.action_id or "")
+            parts += [(step, value) for value in sensitive_values(step.input, action.sensitive)]
+    return parts
+
+
 def masker(run: Run) -> Callable[[JSON], JSON]:
     """Hides whatever the run's actions call sensitive, wherever in the run it shows."""
-    configuration, context = configuration_of(run.workspace), context_of(run, outputs_of(run))
-    secrets = []
-    for step in run.steps:
-        if isinstance(step, ActionStep):
-            secrets += secrets_in(
-                Interpolation(context).fill(step.input), find_action(configuration, step.action).sensitive
-            )
-        elif isinstance(step, TaskStep):
-            secrets += secrets_in(step.input, find_action(configuration, step.action_id or "").sensitive)
+    parts = _sensitive_parts(run)
+    filling = Interpolation(context_of(run, outputs_of(run)) if parts else {})
+    values = [filling.fill(value) if isinstance(step, ActionStep) else value for step, value in parts]
+    secrets = recognisable(value for value in values if value is not MISSING)
     return lambda value: scrubbed(masked(value), secrets)
+
+
+def feeds_a_secret(run: Run, gate: Step) -> bool:
+    """Whether what is typed or reviewed at this gate goes into a sensitive field."""
+    paths = [path.split(".") for _, value in _sensitive_parts(run) for _, path in placeholders(value)]
+    sources = (step_named(run.steps, path[1]) for path in paths if path[0] == "steps" and len(path) > 1)
+    return any(source and subject_of(source, run.steps) is subject_of(gate, run.steps) for source in sources)

@@ -17,7 +17,7 @@ from trust.interpolation import Interpolation, placeholders
 from trust.json_schema import REQUIRED
 from trust.jsondata import JSON, JSONObject, canonical
 from trust.rules import Terms
-from workflows.context import context_of, outputs_of
+from workflows.context import context_of, feeds_a_secret, masker, outputs_of
 from workflows.definitions import ActionStep, ApproveStep, AskStep, Step
 from workflows.models import Run, StepRun
 
@@ -30,7 +30,7 @@ def blank_flags(blanks: Sequence[str]) -> list[JSONObject]:
 
 
 def open_gate(run: Run, step: Step, *, prompt: str, input: JSONObject, blanks: Sequence[str] = ()) -> ReviewItem:
-    terms = step if isinstance(step, Terms) else Terms()
+    terms, prompt = step if isinstance(step, Terms) else Terms(), masker(run)(prompt)
     item = ReviewItem(
         workspace=run.workspace,
         kind=ReviewItem.Kind.MISSION if run.mission_id else ReviewItem.Kind.WORKFLOW,
@@ -50,6 +50,8 @@ def open_gate(run: Run, step: Step, *, prompt: str, input: JSONObject, blanks: S
         item.context["actions"] = actions = _preview(run, input)
         item.sensitive = sorted({f"actions.input.{path}" for action in actions for path in action["sensitive"]})
         item.flags = blank_flags([*blanks, *(path for action in actions for path in action["blanks"])])
+    if feeds_a_secret(run, step):
+        item.sensitive = [*item.sensitive, "body"]
     workspace_hours = configuration_of(run.workspace).settings.expiry_hours
     open_item(
         item,

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from connectors.actions import Call
 from connectors.catalogue import catalogue
+from reviews.backlog import make_room
 from trust import jsondata
 from trust.actors import Actor, acting_as
 from trust.configuration import configuration_of
@@ -123,6 +124,8 @@ def _earlier(run: Run) -> Run | None:
 
 
 def _save(run: Run, actor: Actor) -> tuple[Run, bool]:
+    if actor.agent:
+        make_room(workspace_id=run.workspace_id, agent=run.agent_slug)
     try:
         with acting_as(actor), transaction.atomic():
             run.save()

@@ -1,6 +1,7 @@
 from dataclasses import replace
 from typing import Any
 
+from django.conf import settings
 from rest_framework.authentication import BaseAuthentication, SessionAuthentication
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
@@ -8,6 +9,9 @@ from rest_framework.request import Request
 from trust.actors import Actor
 from trust.errors import Unauthorized
 from trust.models import Token
+from trust.rates import MinuteCounter
+
+_requests = MinuteCounter()
 
 
 def actor_for_token(secret: str) -> Actor:
@@ -22,6 +26,7 @@ def actor_for_token(secret: str) -> Actor:
         owner = token.member
     else:
         raise Unauthorized("The owner of this token is no longer active.")
+    _requests.count(token.digest, limit=settings.COUNTERSIGN_TOKEN_RATE)
     owner.workspace = token.workspace
     return Actor.of(owner, via="api", signed_in_with=f"token {token.hint}")
 

@@ -47,7 +47,8 @@ class Endpoint(APIView):
 
 
 def answer(shape: BaseModel, *, status: int = 200) -> HttpResponse:
-    return HttpResponse(shape.model_dump_json(), status=status, content_type="application/json")
+    body = shape.model_dump_json().encode()
+    return HttpResponse(body, status=status, content_type="application/json", headers={"Content-Length": len(body)})
 
 
 def operation(

@@ -1,0 +1,174 @@
+import json
+
+import jsonschema
+import pytest
+import yaml
+
+from approvals_project.demo import STARTER
+from tests.support.cast import write_files
+from tests.support.installation import ROOT
+from trust.errors import Invalid
+from trust.models import Workspace
+from workflows.files.applying import FilesAtFault, apply_files
+from workflows.files.formats import MANY, SINGLE, json_schema
+from workflows.files.yaml_reader import read_yaml
+
+RULE = "rules:\n  - action: billing.refund\n    autoApproveAbove: 0.9\n"
+STEPS = "steps:\n  - name: a\n    type: ask\n    prompt: Hi\n"
+BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
+
+
+def faults(cast, files):
+    with pytest.raises(FilesAtFault) as caught:
+        cast.configure(files)
+    return [str(fault) for fault in caught.value.faults]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "line", "words"),
+    [
+        ("trust.yaml", RULE + "    enabeld: true\n", 4, "did you mean `enabled`"),
+        ("trust.yaml", RULE + "    autoApproveAbove: 0.1\n", 4, "given twice"),
+        ("trust.yaml", RULE + "    auto_approve_above: 0.1\n", 4, "given twice"),
+        ("trust.yaml", RULE + "    enabled: maybe\n", 4, "boolean"),
+        ("trust.yaml", RULE.replace("0.9", "nan"), 3, "number"),
+        ("trust.yaml", RULE.replace("0.9", "true"), 3, "number"),
+        ("trust.yaml", RULE + "    condition:\n      field: a\n      operator: gt\n      value: '5'\n", 4, "a number"),
+        ("trust.yaml", RULE + "\tenabled: true\n", 4, "tab"),
+        ("trust.yaml", RULE + "---\nrules: []\n", 5, "second document"),
+        ("trust.yaml", "- a\n", 1, "mapping"),
+        ("trust.yaml", "rules: !!python/name:os.system\n", 1, "not supported"),
+        ("policies.yaml", "policies:\n  - trigger: *\n", 2, "in quotes"),
+        ("policies.yaml", "policies:\n  - trigger: a\n    requiredApprover: a@b.co\n    quorum: 2\n", 2, "quorum"),
+        ("actions.yaml", "actions:\n  - id: a\n  - id: A\n", 3, "already declared"),
+        ("actions.yaml", "actions:\n  - id: hire_agent\n    external: false\n", 2, "built in"),
+        ("actions.yaml", "actions:\n  - id: a\n    http: {url: 'https://{{input.host}}/'}\n", 3, "no input may choose"),
+        (
+            "actions.yaml",
+            "actions:\n  - id: a\n    inputSchema: {$ref: 'https://schemas.example/a'}\n",
+            3,
+            "inside this schema",
+        ),
+        ("agents/x.yaml", "name: X\nautonomyLevl: 1\n", 2, "did you mean `autonomyLevel`"),
+        ("agents/x.yaml", "name: Zoë\n".encode("cp1252"), 1, "UTF-8"),
+        ("agents/x.yaml", "slug: bot\n", 1, "already declared"),
+        ("missions/m.yaml", "autonomyPolicy:\n  level: 6\n", 2, "5"),
+        ("sources/s.yaml", "kind: http\nconfig:\n  url: ftp://x\n", 3, "https://"),
+        ("workflows/w.yaml", STEPS + "    default: {{input.x}}\n", 5, "in quotes"),
+        ("workflows/w.yaml", STEPS + "    default: {{input.x}} and more\n", 5, "in quotes"),
+        ("workflows/w.yaml", STEPS + "    default: '{{steps.a.output}}'\n", 5, "has not run"),
+        ("workflows/w.yaml", STEPS + "    default: '{{steps.zz.output}}'\n", 5, "unknown step"),
+        ("workflows/w.yaml", STEPS + "    default: '{{ input.x | upper }}'\n", 5, "no expressions"),
+        ("workflows/w.yaml", STEPS + "    quorom: 2\n", 5, "did you mean `quorum`"),
+        ("workflows/w.yaml", STEPS + "  - name: a\n    type: approve\n", 5, "already called"),
+        ("workflows/w.yaml", STEPS + "  - name: b\n    type: approve\n    reviews: c\n", 7, "unknown step"),
+        ("workflows/w.yaml", STEPS + "trigger:\n  type: schedule\n  cron: */5 * * * *\n", 7, "in quotes"),
+        ("workflows/w.yaml", STEPS + "trigger:\n  type: schedule\n  cron: 61 * * * *\n", 7, "not a schedule"),
+        (
+            "workflows/w.yaml",
+            STEPS + "trigger: {type: schedule, cron: 0 1 * * *, timezone: Europe/Berlim}\n",
+            5,
+            "Berlin",
+        ),
+        ("workspace.yaml", "a: " + "[" * 5000, 1, "levels deep"),
+        ("workspace.yaml", "a: &a [*a]\n", 1, "themselves"),
+        ("workspace.yaml", BOMB, 1, "expands"),
+        ("workspace.yaml", "# " + "x" * 300_000, 1, "256 KB"),
+    ],
+    ids=lambda value: str(value)[-30:],
+)
+def test_a_fault_names_its_file_line_and_cause(cast, name, text, line, words):
+    [fault] = faults(cast, {name: text})
+    assert fault.startswith(f"{name}:{line}: ") and words in fault
+
+
+def test_every_fault_is_reported_at_once_and_nothing_is_applied(cast):
+    files = {
+        "trust.yaml": RULE + "    a: 1\n    b: 2\n",
+        "policies.yaml": "policies: 3\n",
+        "agents/new.yaml": "name: New\n",
+    }
+    assert [fault.split(" ")[0] for fault in faults(cast, files)] == [
+        "policies.yaml:1:",
+        "trust.yaml:4:",
+        "trust.yaml:5:",
+    ]
+    assert Workspace.objects.get().sha == cast.workspace.sha
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_as_people_save_it_is_the_same_as_a_clean_one(cast, encoding):
+    text = "name: Zoë\ndescription: |\n  One\n  Two\nautonomyLevel: 3\n"
+    cast.configure({"agents/bot.yaml": text})
+    report = cast.configure(
+        {"agents/bot.yaml": text.replace("\n", "\r\n").encode(encoding), "agents/._bot.yaml": b"\0"}
+    )
+    assert (report.changes, report.after.sha) == ([], report.before.sha)
+
+
+@pytest.mark.parametrize(("word", "enabled"), [("yes", True), ("On", True), ("off", False), ('"no"', False)])
+def test_a_switch_reads_the_words_people_use(cast, word, enabled):
+    assert cast.configure({"trust.yml": f"{RULE}    enabled: {word}\n"}).after.rules[0].enabled is enabled
+
+
+def test_text_stays_text_and_anchors_merge():
+    parsed = read_yaml(b"base: &base {a: NO, b: 12:30, c: 0123, d: 2027-02-30}\nmore: {<<: *base, a: 1e3}\n")
+    assert parsed.value["base"] == {"a": "NO", "b": "12:30", "c": "0123", "d": "2027-02-30"}
+    assert parsed.value["more"] == parsed.value["base"] | {"a": 1000}
+
+
+def test_other_tools_keys_are_ignored_and_inert_or_undeclared_things_are_warned_of(cast):
+    files = {
+        "agents/bot.yaml": "systemPrompt: Be kind\nskills: [a]\napproval_policy: {}\n",
+        "policies.yaml": "policies:\n  - trigger: billing.refnd\n    requiredApprover: legal\n",
+        "policy.yaml": "",
+    }
+    warnings = [str(warning) for warning in cast.configure(files).warnings]
+    assert [warning.split(" ")[0] for warning in warnings] == [
+        "agents/bot.yaml:3:",
+        "policies.yaml:2:",
+        "policies.yaml:3:",
+        "policy.yaml:1:",
+    ]
+    assert "did you mean `billing.refund`" in warnings[1]
+
+
+def test_apply_owns_its_own_rows_and_leaves_the_admins(cast):
+    cast.admin.post("policies", {"trigger": "by.hand"})
+    cast.configure(policies=[{"trigger": "from.file"}, {"trigger": "from.file", "quorum": 2}])
+    assert cast.workspace.policies.count() == 3 and cast.configure().changes == []
+    cast.configure({"policies.yaml": None})
+    assert [policy.trigger for policy in cast.workspace.policies.all()] == ["by.hand"]
+
+
+def test_an_agent_whose_file_goes_stops_working_until_it_is_back(cast):
+    agent = cast.bot
+    cast.configure({"agents/bot.yaml": None})
+    assert agent.get("reviews").status_code == 401
+    cast.configure({"agents/bot.yaml": "name: Back"})
+    assert agent.get("reviews").status_code == 200
+
+
+def test_a_dry_run_prints_changes_and_makes_none(db):
+    assert "+ agent support-bot" in apply_files(folder=STARTER, dry_run=True).changes
+    assert not Workspace.objects.exists()
+
+
+def test_the_wrong_folder_does_not_wipe_a_workspace(cast, tmp_path):
+    with pytest.raises(Invalid, match="right folder"):
+        apply_files(folder=write_files(tmp_path / "other", {"notes.txt": "x"}), slug="acme")
+    assert cast.bot.refund(5)["status"] == "pending"
+
+
+@pytest.mark.parametrize("path", ["skills/refunds/SKILL.md", "playbooks/tone.md", "agents/bot.system-prompt.md"])
+def test_the_workspace_sha_covers_prompts(cast, path):
+    hashes = [cast.configure({path: text}).after.sha for text in ("Be kind", "Be curt", "Be kind")]
+    assert hashes[0] == hashes[2] != hashes[1]
+
+
+def test_the_published_schemas_are_current_and_accept_the_starter():
+    for name, spec in (SINGLE | MANY).items():
+        schema = json.loads((ROOT / "docs" / "schemas" / f"{name}.json").read_text())
+        assert schema == json_schema(spec), "run `make schemas`"
+        for path in [*STARTER.glob(f"{name}.yaml"), *STARTER.glob(f"{name}s/*.yaml")]:
+            jsonschema.validate(yaml.safe_load(path.read_text()), schema)
