@@ -6,15 +6,17 @@ from typing import Any
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.authentication import get_authentication_records
 from allauth.mfa.adapter import DefaultMFAAdapter
-from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.urls import reverse
 
 from approvals_project.accounts.events import PASSWORD_CHANGED, RESET_REQUESTED, origin, record_for
 from approvals_project.accounts.mails import queue_mail
+from connectors.consent.vault import cipher
 from trust.models import User
 
 
@@ -48,6 +50,10 @@ class AccountAdapter(DefaultAccountAdapter):
             record_for(user, PASSWORD_CHANGED, data=origin(self.request))
         self._delete_login_attempts_cached_email(self.request, email=user.email)
 
+    def post_login(self, request: HttpRequest, user: User, **kwargs: Any) -> HttpResponse:
+        response = super().post_login(request, user, **kwargs)
+        return response if user.memberships.filter(is_active=True).exists() else redirect("accounts:no-workspace")
+
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:
         return reverse("accounts:settings")
 
@@ -78,7 +84,3 @@ class TwoFactorAdapter(DefaultMFAAdapter):
             raise ValidationError(
                 "The server no longer has the key to your two-factor secret. Ask whoever runs it to reset two-factor."
             ) from None
-
-
-def cipher() -> MultiFernet:
-    return MultiFernet([Fernet(key) for key in settings.COUNTERSIGN_ENCRYPTION_KEYS])

@@ -14,6 +14,7 @@ from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
 from allauth.socialaccount.providers.base import AuthError, AuthProcess
+from allauth.socialaccount.providers.oauth2.client import OAuth2Error
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView, OAuth2LoginView, OAuth2View
 from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
@@ -52,14 +53,18 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):
         return session
 
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
-        claimed = next(iter(sociallogin.email_addresses), None)
-        user = _member_called(claimed.email) if claimed else None
-        if not (claimed and claimed.verified):
+        # The claims as they were sent: allauth's own reading has already changed the email's case.
+        answers = sociallogin.account.extra_data
+        claims, email = answers["userinfo"], answers["userinfo"].get("email")
+        if answers.get("id_token", {}).get("sub") != claims["sub"]:
+            raise OAuth2Error("The provider gave no ID token, or one for someone else than its user info names.")
+        user = _member_called(email)
+        if not email or claims.get("email_verified") not in (True, "true"):
             if user:
                 record_for(user, SIGN_IN_FAILED, data={"reason": "unverified_email", **origin(request)}, proven=False)
             raise ImmediateHttpResponse(_refuse(request, "unverified", status=403))
         if user is None:
-            raise ImmediateHttpResponse(_refuse(request, "stranger", status=403, email=claimed.email))
+            raise ImmediateHttpResponse(_refuse(request, "stranger", status=403, email=email))
         sociallogin.user = user
         sociallogin.state["process"] = AuthProcess.LOGIN  # never "connect", which would link it to whoever is signed in
 
@@ -72,9 +77,9 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):
 
 
 def _member_called(email: object) -> User | None:
-    # Lower-casing maps a few other letters onto ASCII ones (the Kelvin sign onto k), making one address of two.
     if not isinstance(email, str) or not email.isprintable():
         return None
+    # Lower-casing maps a few other letters onto ASCII ones (the Kelvin sign onto k), making one address of two.
     email = email.lower() if email.isascii() else email
     return User.objects.filter(email=email, is_active=True, memberships__is_active=True).first()
 

@@ -1,3 +1,48 @@
-from django.urls import include, path
+"""allauth's routes are listed one by one. Signing up, changing an email and linking accounts are not among them."""
 
-urlpatterns = [path("", include("allauth.urls"))]
+from allauth.account import views as account
+from allauth.mfa.base import views as mfa
+from allauth.mfa.recovery_codes import views as recovery
+from allauth.mfa.totp import views as totp
+from django.db.transaction import atomic
+from django.urls import include, path, re_path
+from django.views.decorators.cache import never_cache
+from django.views.generic import RedirectView
+
+from approvals_project.accounts import entrance, sso, views
+
+ours = [
+    path("", views.account, name="settings"),
+    path("tokens/", views.tokens, name="tokens"),
+    path("tokens/<int:id>/revoke/", views.revoke_token, name="revoke-token"),
+    path("switch/", views.switch, name="switch"),
+    path("no-workspace/", views.no_workspace, name="no-workspace"),
+    path("sso/", sso.start, name="sso"),
+    path("sso/callback/", sso.callback, name="sso-callback"),
+]
+
+urlpatterns = [
+    path("", include((ours, "accounts"))),
+    path("login/", entrance.SignIn.as_view(), name="account_login"),
+    path("logout/", account.logout, name="account_logout"),
+    path("inactive/", account.account_inactive, name="account_inactive"),
+    path("reauthenticate/", account.reauthenticate, name="account_reauthenticate"),
+    path("password/change/", entrance.ChangePassword.as_view(), name="account_change_password"),
+    path("password/set/", entrance.SetPassword.as_view(), name="account_set_password"),
+    path("password/reset/", entrance.AskForReset.as_view(), name="account_reset_password"),
+    path("password/reset/done/", entrance.ResetSent.as_view(), name="account_reset_password_done"),
+    re_path(
+        r"^password/reset/key/(?P<uidb36>[0-9A-Za-z]+)-(?P<key>[\w-]+)/$",
+        never_cache(entrance.ChoosePassword.as_view()),
+        name="account_reset_password_from_key",
+    ),
+    path("2fa/", RedirectView.as_view(pattern_name="accounts:settings"), name="mfa_index"),
+    path("2fa/authenticate/", entrance.EnterCode.as_view(), name="mfa_authenticate"),
+    path("2fa/reauthenticate/", mfa.reauthenticate, name="mfa_reauthenticate"),
+    # Atomic, so that an authenticator commits with its audit event.
+    path("2fa/totp/activate/", never_cache(atomic(totp.activate_totp)), name="mfa_activate_totp"),
+    path("2fa/totp/deactivate/", atomic(totp.deactivate_totp), name="mfa_deactivate_totp"),
+    path("2fa/recovery-codes/", recovery.view_recovery_codes, name="mfa_view_recovery_codes"),
+    path("2fa/recovery-codes/generate/", atomic(recovery.generate_recovery_codes), name="mfa_generate_recovery_codes"),
+    path("2fa/recovery-codes/download/", recovery.download_recovery_codes, name="mfa_download_recovery_codes"),
+]

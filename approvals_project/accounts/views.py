@@ -1,0 +1,89 @@
+"""A person's own pages: their account, their tokens and their workspaces."""
+
+from allauth.mfa.models import Authenticator
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.db import transaction
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from approvals_project.accounts.entrance import ways_in
+from approvals_project.accounts.forms import NameForm, TokenForm
+from trust.jsondata import MAX_NUMBER
+from trust.middleware import WORKSPACE_SESSION_KEY, MemberRequest
+from trust.models import Member, Token, User
+from trust.pages import member_required
+
+
+def _memberships(request: MemberRequest) -> list[Member]:
+    return list(Member.objects.active().filter(user=request.user.pk).order_by("workspace__slug"))
+
+
+@login_required
+def account(request: MemberRequest) -> HttpResponse:
+    # A copy, so that a refused name is not shown in the page's header as if it had been taken.
+    form = NameForm(request.POST if request.method == "POST" else None, instance=User.objects.get(pk=request.user.pk))
+    if form.is_valid():
+        form.save(commit=False).save(update_fields=["name"])
+        messages.success(request, "Your name is saved.")
+        return redirect("accounts:settings")
+    context = {
+        "form": form,
+        "memberships": _memberships(request),
+        "two_factor": Authenticator.objects.filter(user=request.user, type=Authenticator.Type.TOTP).first(),
+    }
+    return render(request, "accounts/settings.html", context | ways_in())
+
+
+@never_cache
+@member_required
+def tokens(request: MemberRequest) -> HttpResponse:
+    """A new token's secret is in this one answer and nowhere else, not even in the session."""
+    member, secret = request.member, ""
+    form = TokenForm(request.POST if request.method == "POST" else None, member=member)
+    if form.is_bound:
+        with transaction.atomic():
+            Member.objects.select_for_update(no_key=True).get(pk=member.pk)
+            if form.is_valid():
+                _, secret = Token.mint(owner=member, name=form.cleaned_data["name"])
+                form = TokenForm(member=member)
+    context = {
+        "form": form,
+        "secret": secret,
+        "tokens": member.tokens.filter(revoked_at=None).order_by("-id"),
+        "address": settings.COUNTERSIGN_URL,
+    }
+    return render(request, "accounts/tokens.html", context)
+
+
+@require_POST
+@member_required
+def revoke_token(request: MemberRequest, id: int) -> HttpResponse:
+    with transaction.atomic():
+        token = get_object_or_404(request.member.tokens.select_for_update(), pk=min(id, MAX_NUMBER))
+        token.revoke()
+    messages.success(request, f"{token.name or token} is revoked.")
+    return redirect("accounts:tokens")
+
+
+@member_required
+def switch(request: MemberRequest) -> HttpResponse:
+    memberships = _memberships(request)
+    if request.method != "POST":
+        return render(request, "accounts/switch.html", {"memberships": memberships})
+    member = next((each for each in memberships if each.workspace.slug == request.POST.get("workspace")), None)
+    if member is None:
+        raise Http404
+    request.session[WORKSPACE_SESSION_KEY] = member.workspace_id
+    onward = request.POST.get("next", "")
+    is_ours = onward.startswith("/") and onward.isprintable() and url_has_allowed_host_and_scheme(onward, None)
+    return redirect(onward if is_ours else "inbox:list")
+
+
+@login_required
+def no_workspace(request: MemberRequest) -> HttpResponse:
+    return redirect("inbox:list") if request.member else render(request, "accounts/no_workspace.html", status=403)

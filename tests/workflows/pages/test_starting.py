@@ -1,0 +1,116 @@
+import pytest
+from django.test import Client
+
+from tests.workflows.pages.reading import REFUND_INPUT, queries_for, words
+from trust.people import add_member
+from workflows.models import Run
+
+
+def start(client, slug, key=None, **fields):
+    path = f"/workflows/start/{slug}/"
+    form = {f"input-{name}": value for name, value in fields.items()}
+    return client.post(path, form | {"key": key or client.get(path).context["key"]})
+
+
+def test_the_list_gives_each_trigger_in_words_and_the_missions(cast):
+    trigger = {"type": "event", "event": "deal.won", "filter": {"stage": "won"}}
+    steps = [{"name": "check", "type": "approve"}]
+    cast.configure({"workflows/won.yaml": {"slug": "won", "status": "draft", "trigger": trigger, "steps": steps}})
+    page = words(cast.signed_in("alice").get("/workflows/").text)
+    assert "At 09:30 on Monday through Friday (Europe/Paris). Next run" in page
+    assert "won On the event deal.won, if stage is won Draft" in page
+    assert "Clear the backlog No ticket waits. Any agent, at autonomy level 1" in page
+
+
+def test_an_empty_list_says_what_to_do_and_holds_nothing_of_another_workspace(cast, rival):
+    cast.bot.start("reply", to="pat@example.org")
+    client = rival.signed_in("admin")
+    assert "countersign apply" in client.get("/workflows/").text
+    assert "Reply to a customer" not in client.get("/workflows/").text + client.get("/workflows/runs/").text
+    assert client.get("/workflows/start/reply/").status_code == 404
+
+
+@pytest.mark.parametrize("path", ["", "runs/", "start/reply/"])
+def test_lists_need_a_sign_in_and_a_fixed_number_of_queries(cast, path):
+    assert Client().get(f"/workflows/{path}").url.startswith("/accounts/login/")
+    client = cast.signed_in("alice")
+    cast.alice.start("reply", to="pat@example.org")
+    few = queries_for(client, f"/workflows/{path}")
+    for _ in range(3):
+        cast.alice.start("reply", to="pat@example.org")
+        cast.alice.post("missions/backlog/runs", {"tasks": [{"title": "Think"}]})
+    assert queries_for(client, f"/workflows/{path}") == few
+
+
+def test_runs_are_filtered_and_paged(cast, monkeypatch):
+    monkeypatch.setattr("workflows.pages.views.PAGE_SIZE", 2)
+    replies = [cast.bot.start("reply", to="pat@example.org")["id"] for _ in range(3)]
+    mission = cast.bot.post("missions/backlog/runs", {"tasks": [{"title": "Think"}]}).json()["id"]
+
+    def listed(query):
+        return [str(run.pk) for run in cast.signed_in("admin").get(f"/workflows/runs/?{query}").context["page"]]
+
+    assert listed("show=completed") == listed("mission=backlog") == [mission]
+    assert listed("workflow=reply&page=2") == listed(f"show=live&page={10**30}") == replies[:1]
+    assert cast.signed_in("admin").get("/workflows/runs/?workflow=%00&show=%00").status_code == 404
+
+
+def test_the_form_gives_the_run_typed_values_and_its_defaults(cast):
+    response = start(cast.signed_in("alice"), "reply", to="pat@example.org", copies="3", draft="")
+    run = Run.objects.get()
+    assert response.url == f"/workflows/runs/{run.pk}/"
+    assert run.input == {"to": "pat@example.org", "copies": 3, "urgent": False}
+    assert (run.status, run.started_by) == ("awaiting_input", "alice@acme.test")
+
+
+def test_without_a_schema_the_form_asks_for_what_the_steps_read(cast):
+    start(cast.signed_in("alice"), "pay", amount="120", card="", **{"customer.id": "c-1"})
+    assert Run.objects.get().input == REFUND_INPUT
+
+
+def test_a_scheduled_workflow_started_by_hand_begins_from_the_schedules_input(cast):
+    assert cast.signed_in("alice").get("/workflows/start/digest/").context["form"]["team"].value() == "sales"
+
+
+@pytest.mark.parametrize("copies", ["0", "1.5", "many", "1e999", "9" * 400, "\x00"])
+def test_a_refused_form_keeps_what_was_typed_and_starts_nothing(cast, copies):
+    response = start(cast.signed_in("alice"), "reply", to="pat@example.org", copies=copies, draft="Dear Pat")
+    assert list(response.context["form"].errors) == ["copies"] and "Dear Pat" in response.text
+    assert not Run.objects.exists()
+
+
+def test_a_form_sent_twice_starts_one_run_and_a_fresh_form_another(cast):
+    client = cast.signed_in("alice")
+    key = client.get("/workflows/start/reply/").context["key"]
+    first, second = (start(client, "reply", key, to="pat@example.org") for _ in range(2))
+    assert first.url == second.url and Run.objects.count() == 1
+    assert start(client, "reply", to="pat@example.org").url != first.url
+
+
+def test_going_back_and_changing_the_form_asks_before_starting_a_second_run(cast):
+    client = cast.signed_in("alice")
+    key = client.get("/workflows/start/reply/").context["key"]
+    first = start(client, "reply", key, to="pat@example.org")
+    asked = start(client, "reply", key, to="sam@example.org")
+    assert "already started" in asked.text and first.url in asked.text and Run.objects.count() == 1
+    start(client, "reply", asked.context["key"], to="sam@example.org")
+    assert Run.objects.count() == 2
+
+
+def test_a_form_opened_before_switching_workspace_starts_nothing_in_the_other(cast, rival):
+    rival.configure({"workflows/reply.yaml": {"slug": "reply", "steps": [{"name": "check", "type": "approve"}]}})
+    add_member(workspace=rival.workspace, email="alice@acme.test")
+    client = cast.signed_in("alice")
+    key = client.get("/workflows/start/reply/").context["key"]
+    client.post("/accounts/switch/", {"workspace": "rival"})
+    assert "was not opened in rival" in start(client, "reply", key).text
+    assert not Run.objects.exists()
+
+
+def test_an_auditor_starts_nothing_and_nobody_starts_a_disabled_workflow(cast):
+    assert "Start run" not in cast.signed_in("auditor").get("/workflows/start/reply/").text
+    assert start(cast.signed_in("auditor"), "reply", to="pat@example.org").status_code == 403
+    cast.workspace.workflows.get(slug="reply").change(status="disabled")
+    refused = start(cast.signed_in("alice"), "reply", to="pat@example.org")
+    assert "is disabled" in refused.text and "pat@example.org" in refused.text
+    assert not Run.objects.exists()

@@ -1,0 +1,154 @@
+"""A run as its page draws it: each step in order, with every attempt at it. All text in it is masked."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from django.db.models import Max, Prefetch, prefetch_related_objects
+
+from reviews.card_fields import Field, fields_of
+from reviews.models import ReviewItem
+from trust.actors import Actor
+from trust.configuration import configuration_of
+from trust.jsondata import JSON, digest
+from workflows.context import masker
+from workflows.definitions import ApproveStep, AskStep, Step, SyncStep, TaskStep
+from workflows.models import Run, StepRun
+from workflows.pages.history import Line, awaited_by, decisions_on
+from workflows.pages.wording import STATES, State
+
+MAX_FIELDS = 200  # a source can fetch megabytes; the page says what it leaves out
+Mask = Callable[[JSON], JSON]
+
+
+@dataclass(frozen=True)
+class Values:
+    text: str = ""
+    fields: Sequence[Field] = ()
+    left_out: int = 0
+
+    @classmethod
+    def of(cls, value: JSON, schema: JSON = None) -> Self | None:
+        if value in (None, "", {}):
+            return None
+        if isinstance(value, str):
+            return cls(text=value)
+        fields = fields_of(value, schema)
+        return cls(fields=fields[:MAX_FIELDS], left_out=len(fields[MAX_FIELDS:]))
+
+    @property
+    def is_short(self) -> bool:
+        return len(self.fields) <= 8 and len(self.text) + sum(len(field.value) for field in self.fields) <= 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    id: int
+    item: ReviewItem | None
+    can_open: bool
+    title: str
+    history: Sequence[Line]
+    waits_for: str
+    error: str
+    output: Values | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    step: Step
+    name: str
+    state: State
+    is_current: bool
+    attempts: Sequence[Attempt]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    stages: Sequence[Stage]
+    input: Values | None
+    error: str
+    is_held: bool
+
+
+def progress_of(run: Run, actor: Actor) -> Progress:
+    """In a fixed number of queries, however many steps there are."""
+    rows = StepRun.objects.select_related("item__execution", "item__assigned_to__user").prefetch_related("item__votes")
+    prefetch_related_objects([run], Prefetch("step_runs", rows))
+    readable = set(ReviewItem.objects.visible_to(actor).filter(run_id=run.pk).values_list("pk", flat=True))
+    mask, stages = _mask_of(run), []
+    for position, step in enumerate(run.steps):
+        attempts = [row for row in run.step_runs.all() if row.position == position]
+        stages.append(
+            Stage(
+                step=step,
+                name=mask(step.title) if isinstance(step, TaskStep) else step.name,
+                state=STATES[_status(run, position, attempts[-1] if attempts else None)],
+                is_current=run.is_live and position == run.position,
+                attempts=[_attempt(row, mask, can_open=row.item_id in readable) for row in attempts],
+            )
+        )
+    return Progress(
+        stages=stages,
+        input=Values.of(mask(run.input), run.version.parsed.input_schema if run.version else None),
+        error=mask(run.error),
+        is_held=run.is_live and configuration_of(run.workspace).is_paused(*run.agent_slugs),
+    )
+
+
+def stamp_of(run: Run) -> str:
+    """Changes whenever the page would. Nothing happens to an item without an event, so its last one speaks for it."""
+    events = run.workspace.events.filter(item_id=run.waiting_on_id)
+    last_event = events.aggregate(last=Max("id"))["last"] if run.waiting_on_id else None
+    return digest([run.status, run.position, run.waiting_on_id, last_event, run.workspace.sha])[:16]
+
+
+def _mask_of(run: Run) -> Mask:
+    """The run's own masker knows the steps' inputs as written. An edit's secrets are known only to its item."""
+    edited = [row.item for row in run.step_runs.all() if row.item and row.item.original_input is not None]
+    masks = [masker(run), *(item.masked for item in edited)]
+
+    def mask(value: JSON) -> JSON:
+        for each in masks:
+            value = each(value)
+        return value
+
+    return mask
+
+
+def _status(run: Run, position: int, last: StepRun | None) -> str:
+    if run.is_live and position == run.position:
+        return run.status
+    if last is None:
+        return "upcoming" if run.is_live else "unreached"
+    return "degraded" if any(_unread_sources(last)) else last.status
+
+
+def _unread_sources(row: StepRun) -> list[Line]:
+    reports = row.output if isinstance(row.step, SyncStep) and row.output else {}
+    return [Line(f"{slug} was not read. {each['error']}") for slug, each in reports.items() if each["status"] != "ok"]
+
+
+def _attempt(row: StepRun, mask: Mask, *, can_open: bool) -> Attempt:
+    item, step = row.item, row.step
+    history = list(decisions_on(item, step)) if item else _unread_sources(row)
+    if item is None and isinstance(step, AskStep) and row.status == StepRun.Status.COMPLETED:
+        history.append(Line("Nobody was asked: its default gave the answer."))
+    if row.status == StepRun.Status.SKIPPED:
+        history.append(Line("Its condition did not hold."))
+    refused = item is not None and item.status != ReviewItem.Status.APPROVED  # its history says why
+    return Attempt(
+        id=row.pk,
+        item=item,
+        can_open=can_open,
+        title=mask(item.title) if item else "",
+        history=[replace(line, text=mask(line.text), quote=mask(line.quote)) for line in history],
+        waits_for=mask(awaited_by(item, step)) if item and row.status == StepRun.Status.WAITING else "",
+        error="" if refused else mask(row.error),
+        output=Values.of(mask(_output(row))),
+    )
+
+
+def _output(row: StepRun) -> JSON:
+    if isinstance(row.step, ApproveStep) and row.output:  # who approved it, and their note, are in its history
+        return {"body": row.output["body"], "data": row.output["data"]} if row.output["data"] else row.output["body"]
+    return row.output

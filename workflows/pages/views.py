@@ -1,0 +1,93 @@
+"""The list of workflows, one workflow with its start form, and the list of runs."""
+
+import re
+import secrets
+
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from trust.errors import Conflict, Forbidden, NotFound, Refusal
+from trust.middleware import MemberRequest
+from trust.pages import member_required
+from workflows.engine import advance_to_first_pause
+from workflows.models import Run
+from workflows.models.runs import LIVE
+from workflows.pages.forms import start_form
+from workflows.starting import start_workflow
+
+RECENT, PAGE_SIZE = 8, 50
+TABS = {"all": "All", "live": "In progress", "failed": "Failed", "completed": "Completed", "cancelled": "Cancelled"}
+
+
+def _runs(request: MemberRequest) -> QuerySet[Run]:
+    runs = Run.objects.visible_to(request.actor).select_related("version", "mission")
+    return runs.defer("input", "trigger", "plan").order_by("-created_at", "id")
+
+
+@member_required
+def index(request: MemberRequest) -> HttpResponse:
+    workspace = request.member.workspace
+    context = {
+        "workflows": workspace.workflows.filter(archived=False),
+        "missions": workspace.missions.filter(archived=False),
+        "runs": _runs(request)[:RECENT],
+    }
+    return render(request, "workflows/list.html", context)
+
+
+@member_required
+def runs(request: MemberRequest) -> HttpResponse:
+    found, subject = _runs(request), ""
+    for kind in ("workflow", "mission"):
+        if slug := request.GET.get(kind):
+            if not slug.isprintable():
+                raise NotFound(f"There is no such {kind}.")
+            found, subject = found.filter(slug=slug, mission__isnull=kind == "workflow"), slug
+    show = request.GET["show"] if request.GET.get("show") in TABS else "all"
+    if show != "all":
+        found = found.filter(status__in=LIVE if show == "live" else [show])
+    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(
+        request, "workflows/runs.html", {"page": page, "subject": subject, "show": show, "tabs": TABS.items()}
+    )
+
+
+@member_required
+def workflow(request: MemberRequest, slug: str) -> HttpResponse:
+    """Each drawing of the form has a key of its own, which is the run's `dedupKey`: sent twice, it starts one run."""
+    workspace = request.member.workspace
+    workflow = workspace.workflows.filter(slug=slug.lower(), archived=False).first()
+    if workflow is None:
+        raise NotFound(f"There is no workflow {slug}.")
+    form, earlier = start_form(workflow.parsed, request.POST if request.method == "POST" else None), None
+    if form.is_valid():
+        try:
+            run, is_new = start_workflow(
+                workflow=workflow, input=form.value, actor=request.actor, dedup_key=_sent_key(request)
+            )
+        except Forbidden:
+            raise
+        except Refusal as refusal:
+            earlier = refusal.details.get("id") if refusal.code == "DEDUP_CONFLICT" else None
+            if earlier is None:
+                form.add_refusal(refusal)
+        else:
+            return redirect("workflows:run", (advance_to_first_pause(run) if is_new else run).pk)
+    context = {
+        "workflow": workflow,
+        "definition": workflow.parsed,
+        "form": form,
+        "key": f"{workspace.pk}-{secrets.token_hex(16)}",
+        "earlier": earlier,
+        "runs": _runs(request).filter(slug=workflow.slug, mission=None)[:RECENT],
+    }
+    return render(request, "workflows/workflow.html", context)
+
+
+def _sent_key(request: MemberRequest) -> str:
+    key, workspace = request.POST.get("key", ""), request.member.workspace
+    if not re.fullmatch(rf"{workspace.pk}-[0-9a-f]{{32}}", key):  # as after switching workspace in another tab
+        raise Conflict("STALE_INPUT", f"This form was not opened in {workspace}. Check it, then send it again.")
+    return key

@@ -1,0 +1,80 @@
+"""Triggers, steps and states in plain words. Templates load them with `{% load runs %}`."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from trust.rules import ADMINS
+from workflows.definitions import (
+    ActionStep,
+    ApproveStep,
+    AskStep,
+    EventTrigger,
+    ScheduleTrigger,
+    Step,
+    SyncStep,
+    Trigger,
+)
+from workflows.models import Run
+
+
+class State(NamedTuple):
+    label: str
+    tone: str = ""
+    icon: str = ""
+
+
+STATES = {
+    "running": State("Running", "info", "dot"),
+    "awaiting_review": State("Waiting for approval", "warning", "clock"),
+    "awaiting_input": State("Waiting for an answer", "warning", "clock"),
+    "awaiting_consent": State("Waiting for consent", "warning", "clock"),
+    "needs_attention": State("Needs attention", "error", "warning"),
+    "completed": State("Completed", "success", "check"),
+    "failed": State("Failed", "error", "cross"),
+    "cancelled": State("Cancelled", icon="cross"),
+    # Only a step is ever in one of these.
+    "degraded": State("Completed, with gaps", "warning", "warning"),
+    "skipped": State("Skipped", icon="minus"),
+    "upcoming": State("Not started"),
+    "unreached": State("Not reached"),
+}
+
+
+def when_it_runs(trigger: Trigger) -> str:
+    match trigger:
+        case ScheduleTrigger():
+            return str(trigger)
+        case EventTrigger():
+            return f"On the event {trigger.event}" + (f", if {trigger.filter}" if trigger.filter else "")
+        case _:
+            return "Started by hand"
+
+
+def what_it_does(step: Step) -> str:
+    match step:
+        case SyncStep():
+            does = f"Reads {', '.join(step.sources)}"
+        case AskStep():
+            does = f"Asks {any_of(step.required_approver)} for an answer"
+            does += ", unless its default gives one" if step.default and not step.confirm_default else ""
+        case ApproveStep():
+            does = f"Asks {any_of(step.required_approver)} to approve" + (f" “{step.reviews}”" if step.reviews else "")
+        case ActionStep():
+            does = f"Runs {step.action}"
+        case _:
+            does = f"Runs {step.action_id}" if step.action_id else "The agent's own work"
+    return f"{does}, only if {step.when}" if step.when else does
+
+
+def any_of(names: Sequence[str]) -> str:
+    return " or ".join("an admin" if name == ADMINS else name for name in names) or "any approver"
+
+
+def starter(run: Run) -> str:
+    return run.started_by or "its schedule"
+
+
+def on_expiry(on_expire: str) -> str:
+    return {"approve": "is approved", "reject": "is rejected and the run fails"}.get(
+        on_expire, "expires and the run fails"
+    )
