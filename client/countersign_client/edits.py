@@ -52,18 +52,18 @@ def _departures(actual: JSON, proposed: JSON, approved: JSON, path: tuple[str, .
                 yield ".".join((*path, str(key)))
             else:
                 yield from _departures(actual.get(key), before.get(key, _ABSENT), approved.get(key), (*path, str(key)))
-    elif not same(actual, approved) and not (_respelt(actual, approved) and not same(approved, proposed)):
+    elif not same(actual, approved) and not _respelt(actual, proposed, approved):
         yield ".".join(path)
 
 
-def _respelt(actual: JSON, approved: JSON) -> bool:
+def _respelt(actual: JSON, proposed: JSON, approved: JSON) -> bool:
     """A reviewer may write 50 for the Decimal "50", or a time in another of its forms."""
-    if isinstance(actual, bool | list | dict | None) or isinstance(approved, bool | list | dict | None):
+    if same(approved, proposed) or any(isinstance(each, bool | list | dict | None) for each in (actual, approved)):
         return False
     try:
         return float(actual) == float(approved)
     except ValueError:
-        return isinstance(actual, str) and isinstance(approved, str)
+        return isinstance(actual, str) and isinstance(approved, str) and actual != proposed
 
 
 def problems(error: Exception) -> str:

@@ -6,7 +6,7 @@ import json
 import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeAlias, TypeVar, get_type_hints
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
@@ -21,10 +21,10 @@ from countersign_client.wire import Steps
 T = TypeVar("T")
 
 # A fixed value, or a function of the guarded function's own arguments.
-PerCall = T | Callable[..., T | None] | None
+PerCall: TypeAlias = Callable[..., T | None] | T | None
 
 
-def named_arguments(signature: inspect.Signature, args: Collection[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+def _named_arguments(signature: inspect.Signature, args: Collection[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
     """Each argument by name, defaults included. Those of `**kwargs` stand beside the rest, where a policy can look."""
     bound = signature.bind(*args, **kwargs)
     bound.apply_defaults()
@@ -59,7 +59,7 @@ class Guard:
         # Copies, so that nothing can change an argument between the card and the call.
         values = {
             name: value if name in self.omit else self._copied(name, value)
-            for name, value in named_arguments(self.signature, args, kwargs).items()
+            for name, value in _named_arguments(self.signature, args, kwargs).items()
         }
         proposed = self._shown(values)
         options = {name: each(*args, **kwargs) if callable(each) else each for name, each in self.options.items()}

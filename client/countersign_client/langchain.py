@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from langchain.agents.middleware import AgentMiddleware
 from langchain.tools import ToolRuntime
@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command, Interrupt, interrupt
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 
 from countersign_client.client import Gate
 from countersign_client.edits import approved_arguments, problems, with_defaults
@@ -63,8 +63,7 @@ class CountersignMiddleware(AgentMiddleware[Any, Any, Any]):
     def _steps(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Steps[Answer]:
         call, tool = request.tool_call, request.tool
         if call["name"] in self._skip or (tool and MARK in (tool.metadata or {})):
-            answer: Answer = yield Invoke(lambda: handler(request))
-            return answer
+            return cast(Answer, (yield Invoke(lambda: handler(request))))
         if tool is None:  # middleware further in could still supply one
             return _message(request, f"Not run: there is no tool called {call['name']}.", status="error")
         try:
@@ -92,7 +91,7 @@ class CountersignMiddleware(AgentMiddleware[Any, Any, Any]):
             _pause(pending)
         except CountersignError as error:
             return _message(request, explain(error), status="error")
-        return _answer(request, done)
+        return cast(Answer, _answer(request, done))
 
 
 def _shown(tool: BaseTool, args: JSONObject) -> JSONObject:
@@ -102,9 +101,10 @@ def _shown(tool: BaseTool, args: JSONObject) -> JSONObject:
     full = tool.get_input_schema()
     if not (issubclass(schema, BaseModel) and issubclass(full, BaseModel)):
         raise TypeError(f"{tool.name} has a pydantic 1 schema, whose values cannot be shown as they would run.")
-    # The model's schema leaves out injected arguments, and with them the tool's own validators.
-    parsed = (full if full.model_fields.keys() == schema.model_fields.keys() else schema).model_validate(args)
-    input: JSONObject = shown(dict(parsed))
+    # Only the full schema has the tool's validators, but it also asks for the arguments that LangGraph injects.
+    injected: dict[str, Any] = dict.fromkeys(full.model_fields.keys() - schema.model_fields.keys(), (Any, None))
+    parsed = (create_model(full.__name__, __base__=full, **injected) if injected else full).model_validate(args)
+    input: JSONObject = shown({name: value for name, value in parsed if name not in injected})
     return input
 
 
@@ -143,7 +143,7 @@ def _report(answer: Answer) -> Report:
     return Report(message.content, as_text(message.content) if message.status == "error" else None)
 
 
-def _answer(request: ToolCallRequest, done: Done) -> Answer:
+def _answer(request: ToolCallRequest, done: Done) -> Any:
     answer: Answer = _message(request, as_text(done.value)) if done.replayed else done.value
     if not (note := note_on(done.item)):
         return answer
@@ -157,8 +157,7 @@ def _answer(request: ToolCallRequest, done: Done) -> Answer:
 
     if isinstance(answer, Command) and isinstance(answer.update, dict) and "messages" in answer.update:
         return replace(answer, update=answer.update | {"messages": list(map(noted, _messages_in(answer)))})
-    answer = noted(answer)
-    return answer
+    return noted(answer)
 
 
 def request_approval_tools(gate: Gate, settings: RequestApproval | None = None) -> list[BaseTool]:

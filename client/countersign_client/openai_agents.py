@@ -5,15 +5,22 @@ import json
 from abc import ABC, abstractmethod
 from typing import Any
 
-from agents import FunctionTool, ModelBehaviorError, RunContextWrapper, RunState, ToolApprovalItem, ToolOutputText
+from agents import (
+    FunctionTool,
+    RunContextWrapper,
+    RunState,
+    ToolApprovalItem,
+    ToolOutputFileContent,
+    ToolOutputImage,
+    ToolOutputText,
+)
 from agents.function_schema import function_schema
 from agents.tool import maybe_invoke_function_tool_failure_error_function, set_function_tool_failure_error_function
 from agents.tool_context import ToolContext
 
 from countersign_client.client import Gate
-from countersign_client.edits import approved_arguments, with_defaults
+from countersign_client.edits import approved_arguments, problems, with_defaults
 from countersign_client.errors import CountersignError, Expired, Pending
-from countersign_client.guarding import named_arguments
 from countersign_client.requesting import ApprovalTool, RequestApproval
 from countersign_client.shapes import Item, Pause
 from countersign_client.toolcalls import action_for, answered, explain, gate_call, key_for, note_on
@@ -56,14 +63,7 @@ class _GatedTool(_Invoker):
     def shown(self, given: JSONObject) -> JSONObject:
         if self.schema is None:
             return with_defaults(self.tool.params_json_schema, given)
-        invoker: Any = self.tool.on_invoke_tool
-        try:
-            prepared = invoker.prepare_arguments(json.dumps(given), self.tool.name)
-        except ModelBehaviorError as error:
-            raise ValueError(str(error)) from error
-        context = [None] * self.schema.takes_context
-        named = named_arguments(self.schema.signature, [*context, *prepared.args], prepared.kwargs)
-        input: JSONObject = shown(dict(list(named.items())[len(context) :]))
+        input: JSONObject = shown(self.schema.params_pydantic_model.model_validate_json(json.dumps(given)))
         return input
 
     def proposal(self, input: JSONObject) -> dict[str, Any]:
@@ -80,7 +80,7 @@ class _GatedTool(_Invoker):
         try:
             item = await self.gate.wire.aperform(steps)
         except CountersignError as error:
-            explain(error)
+            explain(error)  # raises, unless it is one that the call itself will tell the model
             return None
         return None if item.decided else item
 
@@ -89,7 +89,7 @@ class _GatedTool(_Invoker):
             given = _parsed(arguments)
             proposed = self.shown(given)
         except ValueError as error:
-            return f"Not run: the arguments are not valid. {error}"
+            return f"Not run: the arguments are not valid. {problems(error)}"
 
         def run(item: Item) -> Any:
             approved = approved_arguments(given=given, proposed=proposed, approved=item.input, show=self.shown)
@@ -117,7 +117,7 @@ def _noted(value: Any, note: str) -> Any:
     if not note:
         return value
     parts = value if isinstance(value, list) else [value]
-    if parts and all(type(part).__module__ == ToolOutputText.__module__ for part in parts):  # text, images and files
+    if parts and all(isinstance(part, ToolOutputText | ToolOutputImage | ToolOutputFileContent) for part in parts):
         return [*parts, ToolOutputText(text=note)]
     return f"{as_text(storable(value))}\n\n{note}"
 
@@ -146,7 +146,7 @@ class _Request(_Invoker):
         try:
             given = _parsed(arguments)
         except ValueError as error:
-            return f"Nothing was asked: the arguments are not valid. {error}"
+            return f"Nothing was asked: the arguments are not valid. {problems(error)}"
         return await self.gate.wire.aperform(self.tool.call(self.gate.api, given, key=key_for(self.scope, call_id)))
 
     async def held_by(self, arguments: str, call_id: str) -> Item | None:

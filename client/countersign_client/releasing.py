@@ -40,9 +40,7 @@ class Done:
     replayed: bool  # an earlier attempt ran it, and `value` is the JSON that the server kept
 
 
-def claim_when_approved(
-    api: Api, item: Item, *, claim_key: str, wait: float | None, rival_wait: float = RIVAL_WAIT
-) -> Steps[tuple[Item, bool]]:
+def claim_when_approved(api: Api, item: Item, *, claim_key: str, wait: float | None) -> Steps[tuple[Item, bool]]:
     """The item, and whether this attempt is the one to run it. Raises `Pending` or `Refused`."""
     deadline = Deadline(wait)
     if not item.decided and deadline.left:
@@ -61,8 +59,6 @@ def claim_when_approved(
             yield Sleep(min(PAUSED_RECHECK, deadline.left))
         else:
             return claimed, claimed.execution is not None and claimed.execution.status == "running"
-    if item.execution and item.execution.status == "running" and rival_wait:
-        item = yield from api.wait(item, until="finished", timeout=rival_wait)
     return item, False
 
 
@@ -87,6 +83,8 @@ def release(
     claim_key = new_key()  # never stored, or a copy of the agent's state could claim again
     item, claimed = yield from claim_when_approved(api, item, claim_key=claim_key, wait=wait)
     if not claimed:
+        if item.execution and item.execution.status == "running":
+            item = yield from api.wait(item, until="finished", timeout=RIVAL_WAIT)
         return Done(item, result_of(item), replayed=True)
     try:
         value = yield Invoke(lambda: run(item))

@@ -110,7 +110,8 @@ _NEXT_STEP = {
 
 def answer_to(request: Item) -> JSONObject:
     decision = request.decision
-    return {
+    edited = {"as_edited_by_the_reviewer": request.input} if request.edited else {}
+    return edited | {
         "status": request.status,
         "pause_id": request.id,
         "by": decision and decision.by,

@@ -49,6 +49,8 @@ def _parser() -> argparse.ArgumentParser:
 
     hook = command("hook", "hook", "Answer one Claude Code hook event, read from standard input.", wait=45)
     hook.add_argument("--name", default="claude_code", help="a tool's action id is NAME.TOOL (default: %(default)s)")
+    about = "how much longer than --wait it may take in all, before it denies (default: %(default)s)"
+    hook.add_argument("--grace", type=_amount, default=10, metavar="SECONDS", help=about)
     return parser
 
 

@@ -23,7 +23,6 @@ from countersign_client.releasing import claim_when_approved, result_of
 from countersign_client.toolcalls import action_for, key_for, note_on
 from countersign_client.values import JSONObject, as_text
 
-GRACE = 10.0  # on top of --wait, for the requests themselves
 RETRY_FOR = 3.0
 
 
@@ -42,7 +41,7 @@ def run(options: Namespace) -> int:
     answers: SimpleQueue[JSONObject] = SimpleQueue()
     threading.Thread(target=lambda: answers.put(_answer(options)), daemon=True).start()
     try:
-        print(json.dumps(answers.get(timeout=options.wait + GRACE)))
+        print(json.dumps(answers.get(timeout=options.wait + options.grace)))
     except Empty:
         print(json.dumps(_deny("Not run: Countersign gave no answer in time.")), flush=True)
         os._exit(0)  # the other thread may hold standard input, which would hang or abort an orderly exit
@@ -76,7 +75,7 @@ def _before(gate: Countersign, ledger: Ledger, event: Event, options: Namespace)
         rationale=f"Working directory: {event.cwd}" if event.cwd else None,
     )
     try:
-        steps = claim_when_approved(gate.api, item, claim_key=claim_key, wait=options.wait, rival_wait=0)
+        steps = claim_when_approved(gate.api, item, claim_key=claim_key, wait=options.wait)
         item, claimed = gate.wire.perform(steps)
         if not claimed:
             answer = _deny(f"This call has already run, as item {item.id}. Its result: {as_text(result_of(item))}")
