@@ -12,8 +12,8 @@ import httpx2
 import psycopg
 import pytest
 
-from tests.support.cast import Api, write_files
 from tests.support.loopback import eventually, free_port
+from tests.support.verbs import Verbs, write_files
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -25,7 +25,7 @@ def need(available, what):
     return available
 
 
-class RemoteApi(Api):
+class RemoteApi(Verbs):
     def __init__(self, url, token):
         self.url, self.token = url, token
 
