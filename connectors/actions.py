@@ -57,6 +57,8 @@ class Action:
     check: Callable[[Call], dict[str, str]] | None = None
     # Reads what the action would overwrite, for the card and for `Call.before`. May raise a `Failure`.
     read_before: Callable[[Call], JSON] | None = None
+    # The input field whose keys `read_before` gives the present values of.
+    overwrites: str = ""
 
     def completed(self, input: JSONObject) -> JSONObject:
         """With the schema's defaults, so that the card shows every value that will run."""

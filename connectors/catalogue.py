@@ -1,6 +1,6 @@
 """The actions that a workspace has: the registered ones and those it declares."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -56,7 +56,13 @@ def _tightened(built_in: Action, declared: DeclaredAction) -> Action:
         name=declared.name or built_in.name,
         description=declared.description or built_in.description,
         summary=declared.summary or built_in.summary,
-        sensitive=[*built_in.sensitive, *declared.sensitive],
+        sensitive=[*built_in.sensitive, *declared.sensitive, *_present_values_of(declared.sensitive, built_in)],
         cost_field=declared.cost_field or built_in.cost_field,
         approval_required=built_in.approval_required or declared.approval_required,
     )
+
+
+def _present_values_of(sensitive: Sequence[str], action: Action) -> list[str]:
+    """Where an item's context holds what these fields would overwrite, which is as sensitive as they are."""
+    parts = (path.partition(".") for path in sensitive)
+    return [f"before{dot}{rest}" for field, dot, rest in parts if field == action.overwrites]

@@ -112,7 +112,8 @@ def keep_gate(gate_id: int) -> None:
         # Its own lock too, since the connector may be gone.
         gate = ConsentRequest.objects.select_for_update(no_key=True).get(pk=gate_id)
         if gate.status != Status.OPEN or time_out_if_due(gate):
-            return None
+            return
         for reason, condition in _pointless().items():
             if ConsentRequest.objects.filter(condition, pk=gate_id).exists():
-                return close(gate, Status.CANCELLED, f"The request for consent was withdrawn: {reason}.")
+                close(gate, Status.CANCELLED, f"The request for consent was withdrawn: {reason}.")
+                return

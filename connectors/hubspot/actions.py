@@ -52,7 +52,7 @@ def _problems(call: Call) -> dict[str, str]:
 
 
 def _record(call: Call) -> tuple[str, str]:
-    return call.input["objectType"], as_text(call.input["objectId"])
+    return api.plural(call.input["objectType"]), as_text(call.input["objectId"])
 
 
 def _present_values(call: Call) -> JSONObject:
@@ -97,5 +97,6 @@ def hubspot_update(configuration: Configuration) -> Action:
         normal_form=_normal_form,
         check=_problems,
         read_before=_present_values,
+        overwrites="properties",
         run=_update,
     )
