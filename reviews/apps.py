@@ -14,6 +14,7 @@ MODULES = [
     "earned.receivers",
     "requests.asking",
     "channels.following",
+    "channels.preferences",
     "channels.reminders",
     "channels.slack.clicks",
 ]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
+from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Coalesce
 from django.dispatch import receiver
 
@@ -18,7 +19,8 @@ BATCH = 200
 
 
 def _workspaces_behind() -> Iterable[int]:
-    return AuditHead.objects.filter(seq__gt=Coalesce("workspace__stream_cursor__seq", 0)).values_list("pk", flat=True)
+    followed = Subquery(StreamCursor.objects.filter(pk=OuterRef("pk")).values("seq"))
+    return AuditHead.objects.filter(seq__gt=Coalesce(followed, 0)).values_list("pk", flat=True)
 
 
 @job(due=_workspaces_behind, linger=0.05)
