@@ -19,6 +19,9 @@ from approvals_project.accounts.mails import queue_mail
 from connectors.consent.vault import cipher
 from trust.models import User
 
+# The page that follows each of these messages says as much.
+SELF_EVIDENT = ("account/messages/logged_in.txt", "mfa/messages/recovery_codes_generated.txt")
+
 
 class AccountAdapter(DefaultAccountAdapter):
     error_messages = DefaultAccountAdapter.error_messages | {
@@ -31,7 +34,7 @@ class AccountAdapter(DefaultAccountAdapter):
     def add_message(
         self, request: HttpRequest, level: int, message_template: str | None = None, *args: Any, **kwargs: Any
     ) -> None:
-        if message_template != "account/messages/logged_in.txt":  # the page that follows says as much
+        if message_template not in SELF_EVIDENT:
             super().add_message(request, level, message_template, *args, **kwargs)
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:

@@ -15,7 +15,7 @@ class NameForm(forms.ModelForm):
 
 
 class TokenForm(forms.Form):
-    name = forms.CharField(max_length=100, help_text="What will use it, so that you know which one to revoke.")
+    name = forms.CharField(max_length=100)
 
     def __init__(self, *args: Any, member: Member, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -1,14 +1,19 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from django import forms
 
+from connectors.actions import Action
+from connectors.catalogue import find_action
 from reviews.card_fields import properties_of
 from reviews.schema_forms import SchemaForm
-from trust.interpolation import placeholders
+from trust.conditions import Condition
+from trust.configuration import Configuration, configuration_of
+from trust.interpolation import REFERENCE, placeholders
 from trust.json_schema import with_defaults
-from trust.jsondata import JSONObject
-from workflows.definitions import Definition, ScheduleTrigger
+from trust.jsondata import JSON, JSONObject
+from workflows.definitions import ActionStep, Definition, ScheduleTrigger
+from workflows.models import Workflow
 
 
 class CancelForm(forms.Form):
@@ -20,11 +25,12 @@ class CancelForm(forms.Form):
     )
 
 
-def start_form(definition: Definition, data: Mapping[str, Any] | None) -> SchemaForm:
+def start_form(workflow: Workflow, data: Mapping[str, Any] | None) -> SchemaForm:
     """A scheduled workflow's form starts from the input that its schedule would give."""
+    definition = workflow.parsed
     schema = definition.input_schema
     if not properties_of(schema):
-        schema = schema | {"properties": _inputs_read_by(definition)}
+        schema = schema | {"properties": _inputs_read_by(definition, configuration_of(workflow.workspace))}
     given = definition.trigger.input if isinstance(definition.trigger, ScheduleTrigger) else {}
     form = SchemaForm(data, schema=schema, value=with_defaults(schema, given))
     for name, slot in form.slots.items():
@@ -33,12 +39,15 @@ def start_form(definition: Definition, data: Mapping[str, Any] | None) -> Schema
     return form
 
 
-def _inputs_read_by(definition: Definition) -> JSONObject:
-    """Where no schema names the inputs, the steps do. What a condition compares with a number is asked for as one."""
-    kinds = {path: "string" for _, path in placeholders(definition.stored()["steps"])}
+def _inputs_read_by(definition: Definition, configuration: Configuration) -> JSONObject:
+    """Where no schema names the inputs, the steps do. Each is text, unless an action or a condition needs otherwise."""
+    kinds: JSONObject = {path: "string" for _, path in placeholders(definition.stored()["steps"])}
     kinds |= dict.fromkeys((f"input.{key}" for key in definition.input_schema.get("required", [])), "string")
     for step in definition.steps:
-        kinds |= _compared(step.when.model_dump(mode="json", exclude_defaults=True)) if step.when else {}
+        if isinstance(step, ActionStep):
+            kinds |= dict(_handed_to(find_action(configuration, step.action), step.input))
+        if step.when:
+            kinds = dict.fromkeys(step.when.paths(), "string") | kinds | dict(_compared(step.when))
     schema: JSONObject = {}
     for path, kind in sorted(kinds.items()):
         root, *keys = path.split(".")
@@ -50,11 +59,17 @@ def _inputs_read_by(definition: Definition) -> JSONObject:
     return properties_of(schema)
 
 
-def _compared(condition: object) -> dict[str, str]:
-    if isinstance(condition, dict) and "field" in condition:
-        value = condition.get("value")
-        sample = next(iter(value), None) if isinstance(value, list) else value
-        kind = {bool: "boolean", int: "number", float: "number"}.get(type(sample), "string")
-        return {condition["field"]: "string" if condition["operator"] == "exists" else kind}
-    parts = condition.values() if isinstance(condition, dict) else condition if isinstance(condition, list) else []
-    return {path: kind for part in parts for path, kind in _compared(part).items()}
+def _handed_to(action: Action, input: JSONObject) -> Iterator[tuple[str, JSON]]:
+    for key, part in properties_of(action.input_schema).items():
+        lone = REFERENCE.fullmatch(input[key]) if isinstance(input.get(key), str) else None
+        if lone and isinstance(part, dict) and "type" in part:
+            yield lone[1], part["type"]
+
+
+def _compared(condition: Condition) -> Iterator[tuple[str, JSON]]:
+    if condition.field and condition.operator != "exists":
+        sample = condition.value[0] if condition.operator in ("in", "not_in") else condition.value
+        if isinstance(sample, int | float):
+            yield condition.field, "boolean" if isinstance(sample, bool) else "number"
+    for part in condition.all or condition.any or ([condition.not_] if condition.not_ else []):
+        yield from _compared(part)

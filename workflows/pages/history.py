@@ -88,8 +88,8 @@ def _awaited_execution(execution: Execution) -> str:
             return "About to run."
         case Execution.Status.RUNNING:
             return f"Waiting for {execution.agent_slug} to report its result." if by_agent else "Running now."
-        case Execution.Status.AWAITING_CONSENT:
-            return "Waiting for someone to connect the account that it needs."
+        case Execution.Status.AWAITING_CONSENT if gate := execution.consent:
+            return f"Waiting for {gate.asked or 'an admin'} to let it use {gate.service}."
         case Execution.Status.UNKNOWN:
             return f"It may or may not have run. Waiting for a person to find out and settle it. {execution.error}"
         case _:

@@ -66,13 +66,16 @@ class Stage:
 class Progress:
     stages: Sequence[Stage]
     input: Values | None
+    failed_at: str  # the step, which holds the error
     error: str
     is_held: bool
 
 
 def progress_of(run: Run, actor: Actor) -> Progress:
     """In a fixed number of queries, however many steps there are."""
-    rows = StepRun.objects.select_related("item__execution", "item__assigned_to__user").prefetch_related("item__votes")
+    rows = StepRun.objects.select_related("item__execution__consent", "item__assigned_to__user").prefetch_related(
+        "item__votes"
+    )
     prefetch_related_objects([run], Prefetch("step_runs", rows))
     readable = set(ReviewItem.objects.visible_to(actor).filter(run_id=run.pk).values_list("pk", flat=True))
     mask, stages = _mask_of(run), []
@@ -90,6 +93,7 @@ def progress_of(run: Run, actor: Actor) -> Progress:
     return Progress(
         stages=stages,
         input=Values.of(mask(run.input), run.version.parsed.input_schema if run.version else None),
+        failed_at=next((stage.name for stage in stages if stage.state == STATES["failed"]), ""),
         error=mask(run.error),
         is_held=run.is_live and configuration_of(run.workspace).is_paused(*run.agent_slugs),
     )
@@ -151,4 +155,6 @@ def _attempt(row: StepRun, mask: Mask, *, can_open: bool) -> Attempt:
 def _output(row: StepRun) -> JSON:
     if isinstance(row.step, ApproveStep) and row.output:  # who approved it, and their note, are in its history
         return {"body": row.output["body"], "data": row.output["data"]} if row.output["data"] else row.output["body"]
+    if isinstance(row.step, SyncStep) and row.output:  # so are the sources that were not read
+        return {slug: report["data"] for slug, report in row.output.items() if report["status"] == "ok"}
     return row.output

@@ -61,7 +61,7 @@ def workflow(request: MemberRequest, slug: str) -> HttpResponse:
     workflow = workspace.workflows.filter(slug=slug.lower(), archived=False).first()
     if workflow is None:
         raise NotFound(f"There is no workflow {slug}.")
-    form, earlier = start_form(workflow.parsed, request.POST if request.method == "POST" else None), None
+    form, earlier = start_form(workflow, request.POST if request.method == "POST" else None), None
     if form.is_valid():
         try:
             run, is_new = start_workflow(

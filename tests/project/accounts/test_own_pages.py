@@ -3,7 +3,7 @@ import re
 import pytest
 from django.test import Client
 
-from tests.project.accounts.steps import events, sign_in
+from tests.project.accounts.steps import events, sign_in, turn_on_two_factor
 from tests.support.cast import Api
 from trust.models import Token
 from trust.people import add_member
@@ -76,6 +76,24 @@ def test_switching_leads_on_only_to_a_path_here(cast, onward):
 def test_a_person_changes_their_name_but_not_their_email(cast):
     cast.signed_in("alice").post("/accounts/", {"name": "Alice A.", "email": "cfo@acme.test"})
     assert cast.row("alice").user.name == "Alice A."
+
+
+@pytest.mark.parametrize(
+    ("path", "heading"),
+    [
+        ("logout/", "Sign out?"),
+        ("password/change/", "Change your password"),
+        ("reauthenticate/", "Confirm that it is you"),
+        ("2fa/reauthenticate/", "Confirm that it is you"),
+        ("2fa/totp/deactivate/", "Turn off two-factor?"),
+        ("2fa/recovery-codes/generate/", "Make new recovery codes?"),
+    ],
+)
+def test_allauths_pages_are_drawn_in_our_own_frame(cast, path, heading):
+    client = sign_in("alice@acme.test").client
+    turn_on_two_factor(cast.row("alice").user)
+    page = client.get(f"/accounts/{path}").text
+    assert f"<h1>{heading}</h1>" in page and "css/accounts.css" in page
 
 
 def test_someone_in_no_workspace_is_told_what_to_do(cast):

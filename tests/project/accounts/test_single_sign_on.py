@@ -3,7 +3,7 @@ import pytest
 from allauth.socialaccount.models import SocialAccount
 from django.test import Client
 
-from tests.project.accounts.steps import code_for, events, is_signed_in, sign_in, turn_on_two_factor
+from tests.project.accounts.steps import NEW_PASSWORD, code_for, events, is_signed_in, sign_in, turn_on_two_factor
 from trust.models import User
 from trust.people import add_member
 
@@ -90,6 +90,15 @@ def test_someone_without_a_password_proves_themselves_again_at_the_provider(cast
     assert "Acme ID" in client.get(challenge).text
     back = single_sign_on(client, query=challenge.removeprefix("/accounts/sso/")).url
     assert "Set up two-factor" in client.get(back).text
+
+
+def test_someone_who_came_by_the_provider_can_set_a_password(cast, provider):
+    add_member(workspace=cast.workspace, email="dana@acme.test")
+    provider.vouch_for("dana@acme.test")
+    client = single_sign_on().client
+    page = client.get("/accounts/password/change/", follow=True)
+    client.post(page.request["PATH_INFO"], {"password1": NEW_PASSWORD, "password2": NEW_PASSWORD})
+    assert sign_in("dana@acme.test", NEW_PASSWORD).status_code == 302
 
 
 def test_saying_no_at_the_provider_says_so(cast, provider):

@@ -78,11 +78,25 @@ def test_a_step_that_its_agent_runs_is_followed_to_its_result(cast, later):
     assert "Needs attention" in steps(cast, run)[0] and "may or may not have run" in steps(cast, run)[0]
 
 
+def test_a_step_that_needs_consent_names_who_must_give_it(cast, monkeypatch, receiver):
+    monkeypatch.setenv("COUNTERSIGN_SECRET_GOOGLE", "client-secret")
+    gmail = {"identity": "user", "clientId": "client", "secret": "GOOGLE", "baseUrl": receiver.url}
+    mail = {"to": "pat@example.org", "subject": "Hi", "body": "Hi"}
+    send = {"name": "send", "type": "action", "action": "gmail.send", "input": mail}
+    cast.configure(
+        {
+            "connectors.yaml": {"connectors": {"gmail": gmail}},
+            "workflows/mail.yaml": {"slug": "mail", "agent": "boss", "steps": [send]},
+        }
+    )
+    assert "Waiting for alice@acme.test to let it use gmail." in steps(cast, cast.alice.start("mail"))[0]
+
+
 def test_a_source_that_was_not_read_is_named_and_a_long_output_says_what_it_leaves_out(cast, receiver):
     receiver.respond = lambda request: (200, list(range(300)))
     run = cast.alice.start("digest")
     fetch = steps(cast, run)[0]
-    assert "Completed, with gaps" in fetch and "missing was not read" in fetch and "103 more values not shown" in fetch
+    assert "Completed, with gaps" in fetch and "missing was not read" in fetch and "100 more values not shown" in fetch
     assert f'href="/api/v1/runs/{run["id"]}"' in run_page(cast, run).text
 
 

@@ -68,6 +68,15 @@ def test_without_a_schema_the_form_asks_for_what_the_steps_read(cast):
     assert Run.objects.get().input == REFUND_INPUT
 
 
+def test_without_a_schema_each_input_takes_the_type_that_its_action_or_condition_needs(cast):
+    refund = {"amount": "{{input.sum}}", "customer": "{{input.who}}"}
+    when = {"not": {"any": [{"field": "input.test", "operator": "eq", "value": True}]}}
+    step = {"name": "refund", "type": "action", "action": "billing.refund", "input": refund, "when": when}
+    cast.configure({"workflows/typed.yaml": {"slug": "typed", "agent": "bot", "steps": [step]}})
+    start(cast.signed_in("alice"), "typed", sum="12.5", who="42", test="false")
+    assert Run.objects.get().input == {"sum": 12.5, "who": "42", "test": False}
+
+
 def test_a_scheduled_workflow_started_by_hand_begins_from_the_schedules_input(cast):
     assert cast.signed_in("alice").get("/workflows/start/digest/").context["form"]["team"].value() == "sales"
 
