@@ -34,7 +34,7 @@ class Installation(Collector):
         oldest = dict(pending.values_list("workspace").annotate(Min("created_at")))
         ages = {workspace: age_of(moment) for workspace, moment in oldest.items()}
         yield _by_workspace("countersign_oldest_pending_seconds", "The age of the oldest pending item.", slugs, ages)
-        unsealed = dict(AuditEvent.objects.filter(seq__isnull=True).values_list("workspace").annotate(Count("*")))
+        unsealed = dict(AuditEvent.objects.filter(seq__isnull=True).values_list("workspace").annotate(Count("id")))
         yield _by_workspace("countersign_audit_unsealed", "Events not yet in the chain.", slugs, unsealed)
 
         sealed = CounterMetricFamily("countersign_audit_events", "Events in the chain.", labels=["workspace"])
@@ -61,7 +61,7 @@ def _by_status(name: str, help: str, slugs: Mapping[int, str], statuses: Iterabl
     """Zeros too: an alert cannot compare a series that is absent."""
     counts: Counter[tuple[int, str]] = Counter()
     for some in rows:
-        for workspace, status, count in some.values_list("workspace", "status").annotate(Count("*")):
+        for workspace, status, count in some.values_list("workspace", "status").annotate(Count("id")):
             counts[workspace, status] += count
     gauge = GaugeMetricFamily(name, help, labels=["workspace", "status"])
     for workspace, status in product(slugs, statuses):

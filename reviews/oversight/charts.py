@@ -1,6 +1,6 @@
-"""Where the marks of a chart go. Across is in percent and down is in pixels, so a chart narrows and its text does not."""
+"""Where the marks of a chart go. Across is in percent and down is in pixels, so text keeps its size on a phone."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from itertools import count
@@ -96,9 +96,9 @@ def _day(day: date) -> str:
 
 
 def _round_up(number: int) -> int:
-    """To a round number whose half is round too."""
-    rounds: Iterator[int] = (step * 10**power for power in count() for step in (2, 4, 6, 8, 10, 12, 16))
-    return next(each for each in rounds if each >= number)
+    """To a round number whose half is whole."""
+    rounds = (step * 10**power for power in count() for step in (2, 3, 4, 5, 6, 8, 10, 12, 16))
+    return next(each for each in rounds if each >= number and each % 2 == 0)
 
 
 def _short(number: int) -> str:

@@ -16,7 +16,7 @@ from trust.models import Workspace
 
 Items = QuerySet[ReviewItem]
 
-LISTED = 10
+LISTED = 5
 MOST_ROWS = 25
 CONFIDENCE_EDGES = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 WAITS = {
