@@ -40,7 +40,14 @@ def needing_a_look(items: Sequence[ReviewItem]) -> set[int]:
     return {item.pk for item in blind} | flagged_ids(pending)
 
 
-def decide_many(*, digests: Mapping[int, str | None], action: str, reason: str = "", actor: Actor) -> list[Result]:
+def decide_many(
+    *,
+    digests: Mapping[int, str | None],
+    action: str,
+    reason: str = "",
+    kinds: Mapping[int, str] | None = None,
+    actor: Actor,
+) -> list[Result]:
     """`digests` maps each item's id to the digest of what was shown. Call this outside any transaction."""
     if len(digests) > MAX_ITEMS:
         raise Invalid.fields({"items": f"can hold at most {MAX_ITEMS}"})
@@ -53,8 +60,9 @@ def decide_many(*, digests: Mapping[int, str | None], action: str, reason: str =
             if item_id in flagged:
                 raise Conflict("FLAGGED", "This carries a warning, so it cannot be approved in bulk. Open it.")
             given = Answer(action=action, reason=reason, input_digest=digest)
-            return Result(item_id, decide(item_id=item_id, answer=given, actor=actor))
+            return Result(item_id, decide(item_id=item_id, kind=(kinds or {}).get(item_id), answer=given, actor=actor))
         except Refusal as refusal:
-            return Result(item_id, items.get(item_id), refusal)
+            # Read again, since the attempt itself may have found its deadline passed.
+            return Result(item_id, readable.filter(pk=item_id).first() if item_id in items else None, refusal)
 
     return [answer(item_id, digest) for item_id, digest in digests.items()]

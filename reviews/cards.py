@@ -82,6 +82,7 @@ def card_of(item: ReviewItem, *, reveal: bool = False) -> Card:
     configuration = configuration_of(item.workspace)
     show: Callable[[JSON], JSON] = (lambda value: value) if reveal else item.masked
     context = show(item.context)
+    operation, *following = operations_of(item, show)
 
     def text(value: str | None) -> str:
         return visible(show(value or ""))
@@ -89,8 +90,8 @@ def card_of(item: ReviewItem, *, reveal: bool = False) -> Card:
     prompt = text(context.get("prompt"))
     return Card(
         title=text(item.title),
-        operation=_own_operation(item, configuration, show),
-        following=[_following(preview, configuration) for preview in context.get("actions", [])],
+        operation=operation,
+        following=following,
         warnings=[text(warning) for warning in _warnings(item)],
         reason=text(item.verdict_reason),
         agent=agent_name(item, configuration),
@@ -104,6 +105,13 @@ def card_of(item: ReviewItem, *, reveal: bool = False) -> Card:
         has_secrets=item.masked(item.input) != item.input or item.masked(item.context) != item.context,
         digest=item.input_digest,
     )
+
+
+def operations_of(item: ReviewItem, show: Callable[[JSON], JSON]) -> list[Operation]:
+    """The item's own, then those that follow it. `show` is `item.masked`, unless the values are to be revealed."""
+    configuration = configuration_of(item.workspace)
+    following = (_following(preview, configuration) for preview in show(item.context).get("actions", []))
+    return [_own_operation(item, configuration, show), *following]
 
 
 def agent_name(item: ReviewItem, configuration: Configuration) -> str:
@@ -134,11 +142,13 @@ def _warnings(item: ReviewItem) -> Iterator[str]:
 
 def _own_operation(item: ReviewItem, configuration: Configuration, show: Callable[[JSON], JSON]) -> Operation:
     action = find_action(configuration, item.action_id) if item.action_id else Action(id="")
+    # A request's input is its title, summary and details, which the card holds already.
+    input = {} if item.kind == ReviewItem.Kind.REQUEST else show(item.input)
     return Operation(
         name=operation_name(item, configuration),
         action_id=item.action_id,
         destination=visible(item.destination),
-        fields=fields_of(show(item.input), action.input_schema, before=_before(item, show)),
+        fields=fields_of(input, action.input_schema, before=_before(item, show)),
         notes=_delivery_notes(item.destination) if item.is_open else [],
     )
 

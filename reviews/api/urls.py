@@ -1,12 +1,13 @@
 from django.urls import path
 
-from reviews.api import acting, reading
+from reviews.api import acting, bulk, reading
 
 ITEM = "reviews/<slug:kind>/<int:id>"
 
 urlpatterns = [
     path("reviews/propose", acting.Propose.as_view()),
     path("reviews/decide", acting.Decide.as_view()),
+    path("reviews/decide-bulk", bulk.DecideBulk.as_view()),
     path("reviews/assign", acting.Assign.as_view()),
     path("reviews/snooze", acting.Snooze.as_view()),
     path("reviews/auto-executed", reading.AutoExecuted.as_view()),

@@ -1,8 +1,22 @@
 from django.urls import path
-from django.views.generic import TemplateView
+
+from reviews.inbox import acting, batches, delegates, editing, views
 
 app_name = "inbox"
 urlpatterns = [
-    path("", TemplateView.as_view(template_name="base.html"), name="list"),
-    path("<int:id>/", TemplateView.as_view(template_name="base.html"), name="item"),
+    path("", views.item_list, name="list"),
+    path("bulk/", batches.decide_selected, name="bulk"),
+    path("delegate/", delegates.delegate, name="delegate"),
+    path("delegate/<int:id>/end/", delegates.end_delegation, name="end-delegation"),
+    path("<int:id>/", views.item_page, name="item"),
+    path("<int:id>/decide/", acting.decide_item, name="decide"),
+    path("<int:id>/answer/", acting.answer_question, name="answer"),
+    path("<int:id>/edit/", editing.edit, name="edit"),
+    path("<int:id>/snooze/", acting.snooze, name="snooze"),
+    path("<int:id>/assign/", acting.assign, name="assign"),
+    path("<int:id>/comment/", acting.comment, name="comment"),
+    path("<int:id>/reveal/", acting.reveal, name="reveal"),
+    path("<int:id>/revoke/", acting.revoke, name="revoke"),
+    path("<int:id>/resolve/", acting.resolve, name="resolve"),
+    path("<int:id>/again/", acting.review_again, name="again"),
 ]

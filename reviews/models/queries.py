@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Self
 
 from django.apps import apps
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Case, Exists, OuterRef, Q, When
 from django.utils import timezone
 
 from trust.actors import Actor
@@ -16,6 +16,14 @@ if TYPE_CHECKING:
     from reviews.models.items import ReviewItem
 
 OPEN = ("pending", "changes_requested")
+
+
+class Turn(models.IntegerChoices):
+    """Whose move it is on an open item, as one member sees it."""
+
+    MINE = 0, "For you"
+    ANYONE = 1, "For any approver"
+    OTHERS = 2, "Waiting on others"
 
 
 def _has(model: str, **filters: object) -> Q:
@@ -57,6 +65,17 @@ class ItemQuerySet(models.QuerySet["ReviewItem"]):
     def queue_of(self, member: Member) -> Self:
         """What names them or someone they stand in for, and what was assigned to them."""
         return self.filter(Q(assigned_to=member) | _names(member), workspace=member.workspace_id)
+
+    def with_turn(self, member: Member) -> Self:
+        voted = _has("Vote", voter=member.email, action="approve", version=OuterRef("version"))
+        return self.annotate(
+            turn=Case(
+                When(~Q(status="pending") | voted, then=Turn.OTHERS.value),
+                When(Q(assigned_to=member) | _names(member), then=Turn.MINE.value),
+                When(open_to_all=True, assigned_to=None, then=Turn.ANYONE.value),
+                default=Turn.OTHERS.value,
+            )
+        )
 
     def unassigned(self) -> Self:
         return self.filter(open_to_all=True, assigned_to=None)

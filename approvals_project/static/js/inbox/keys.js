@@ -1,0 +1,58 @@
+// Keyboard shortcuts. Most keys press whichever control names them in `data-key`.
+import { isBusy, visit } from "./visits.js";
+
+const one = (selector) => document.querySelector(selector);
+const current = () => one(".row:has([aria-current])");
+
+const keysSwitch = one("#keys-switch input");
+keysSwitch.parentElement.hidden = false;
+keysSwitch.checked = localStorage.getItem("shortcuts") !== "off";
+keysSwitch.addEventListener("change", () => localStorage.setItem("shortcuts", keysSwitch.checked ? "on" : "off"));
+
+function move(step) {
+  const links = [...document.querySelectorAll(".row > a")];
+  const here = links.findIndex((link) => link.hasAttribute("aria-current"));
+  const link = links[here < 0 ? 0 : here + step];
+  if (!link) return;
+  // At once, so that the next key counts from here even if this item has yet to load.
+  links[here]?.removeAttribute("aria-current");
+  link.setAttribute("aria-current", "true");
+  link.scrollIntoView({ block: "nearest" });
+  visit(link.href);
+}
+
+function press(key) {
+  const forSelection = one(".row :checked") && !one("#bulk, #edit") && one(`[data-bulk-key="${CSS.escape(key)}"]`);
+  const control = forSelection || one(`[data-key="${CSS.escape(key)}"]`);
+  if (!control) return false;
+  if (isBusy()) return true;
+  if (control.matches("input, textarea, [data-careful]")) control.focus();
+  else control.click();
+  return true;
+}
+
+const ACTIONS = {
+  j: () => move(1),
+  k: () => move(-1),
+  x: () => current()?.querySelector("input")?.click(),
+  "?": () => one("#shortcuts").togglePopover(),
+};
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (target.matches("textarea, select, input:not([type=checkbox])")) {
+    if (key === "Escape") target.blur();
+    if (key !== "Enter" || !(event.ctrlKey || event.metaKey) || !target.form) return;
+    const buttons = [...target.form.elements].filter((control) => control.type === "submit");
+    // Where a form has two answers, neither is the obvious one.
+    const button = buttons.length === 1 ? buttons[0] : buttons.find((each) => each.value === "approve");
+    button?.click();
+    return;
+  }
+  if (event.ctrlKey || event.metaKey || event.altKey || !keysSwitch.checked) return;
+  if (event.repeat && !"jk".includes(key)) return;
+  if (one(":popover-open") && key !== "?") return;
+  if (key in ACTIONS) ACTIONS[key]();
+  else if (!press(key)) return;
+  event.preventDefault();
+});

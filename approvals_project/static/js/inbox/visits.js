@@ -1,0 +1,99 @@
+// Fetching a page of the inbox, and bringing the one on show into line with it.
+import { showPane, updateLiveParts, updateRows } from "./updates.js";
+
+const REFRESH_MS = 3000;
+// After an answer the next item takes its place, so a double click must not approve that one unread.
+const SETTLE_MS = 400;
+
+const pane = () => document.getElementById("pane");
+let latest = 0;
+let sending = false;
+
+export const isBusy = () => pane().ariaBusy === "true";
+
+async function load(url, options) {
+  const response = await fetch(url, options);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  return { response, page, isInbox: page.getElementById("pane")?.dataset.workspace === pane().dataset.workspace };
+}
+
+// A refresh has a notice of its own, so that its success does not wipe out why a form was not sent.
+function warn(text, id = "unsent") {
+  const notice = document.getElementById(id);
+  notice.hidden = !text;
+  if (notice.textContent !== text) notice.textContent = text;
+}
+
+export async function visit(url, { record = "pushState", focus = true, ...options } = {}) {
+  if (sending && !options.body) return false;
+  const turn = ++latest;
+  pane().ariaBusy = "true";
+  try {
+    const { response, page, isInbox } = await load(url, options);
+    if (turn !== latest) return false;
+    const hasAddress = response.redirected || !options.body;
+    const tab = (root) => root.querySelector("#search [name=tab]").value;
+    if (hasAddress && (!isInbox || tab(page) !== tab(document))) {
+      location.assign(response.url); // a sign-in, another workspace or another tab
+      return false;
+    }
+    if (!isInbox) {
+      // The form stays, with what was typed in it.
+      warn([...page.querySelectorAll("main h1, main p")].map((part) => part.textContent).join(". ") || "That failed.");
+      return false;
+    }
+    if (hasAddress && record && response.url !== location.href) history[record](null, "", response.url);
+    warn("");
+    updateRows(page);
+    updateLiveParts(page, "#tabs");
+    showPane(page, { focus });
+    return response.ok;
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error;
+    warn(`The server cannot be reached. ${options.body ? "Try again: an answer never counts twice." : ""}`);
+    return false;
+  } finally {
+    if (turn === latest) pane().ariaBusy = "false";
+  }
+}
+
+export async function submit(form, button) {
+  if (isBusy()) return;
+  const url = button?.getAttribute("formaction") ?? form.getAttribute("action");
+  sending = true;
+  const done = await visit(url, { method: "POST", body: new URLSearchParams(new FormData(form, button)) });
+  sending = false;
+  if (done && form.matches("[data-clears-selection]")) document.getElementById("selection").reset();
+  for (const next of pane().querySelectorAll(".verdicts button.primary")) {
+    next.disabled = true;
+    setTimeout(() => (next.disabled = false), SETTLE_MS);
+  }
+}
+
+async function refresh() {
+  const turn = latest;
+  const { response, page, isInbox } = await load(pane().dataset.refresh, {
+    headers: { "Countersign-Refresh": "yes" },
+    signal: AbortSignal.timeout(15000),
+  });
+  if (turn !== latest) return;
+  if (!isInbox) {
+    const why = response.redirected ? "You are signed out." : "This page is no longer up to date.";
+    warn(`${why} Reload to go on.`, "offline");
+    return;
+  }
+  warn("", "offline");
+  updateRows(page);
+  updateLiveParts(page, "[data-live]");
+}
+
+export async function keepFresh() {
+  for (;;) {
+    // A tab in the background only has its title to keep up.
+    await new Promise((wake) => {
+      setTimeout(wake, document.hidden ? 10 * REFRESH_MS : REFRESH_MS);
+      document.onvisibilitychange = wake;
+    });
+    if (!isBusy()) await refresh().catch(() => warn("The server cannot be reached. Trying again…", "offline"));
+  }
+}

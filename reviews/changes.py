@@ -1,0 +1,79 @@
+"""Two versions of an item's input, as a person compares them: field by field, and word by word in long text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Literal, NamedTuple
+
+from connectors.catalogue import find_action
+from reviews.card_fields import Field, fields_of
+from reviews.models import ReviewItem
+from trust.configuration import configuration_of
+from trust.jsondata import JSONObject, digest
+from trust.masking import conceal, scrubbed, secrets_in
+
+# Matching is quadratic, so a longer text has all between its first and last change marked as one.
+MAX_WORDS = 1500
+
+
+class Stretch(NamedTuple):
+    kind: Literal["kept", "removed", "added"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Field | None
+    after: Field | None
+
+    @property
+    def label(self) -> str:
+        return next(field.label for field in (self.after, self.before) if field)
+
+    @property
+    def stretches(self) -> list[Stretch]:
+        """Empty unless there is long text to compare."""
+        if not (self.before and self.after and (self.before.is_long or self.after.is_long)):
+            return []
+        return [stretch for stretch in _compare(self.before.value, self.after.value) if stretch.text]
+
+
+def changes_between(item: ReviewItem, before: JSONObject, after: JSONObject) -> list[Change]:
+    """Masked. A sensitive value that changed is listed, with a mask on both sides."""
+    schema = find_action(configuration_of(item.workspace), item.action_id).input_schema
+    secrets = secrets_in([before, after], item.sensitive)
+    old, new = (
+        {field.path: field for field in fields_of(scrubbed(item.masked(each), secrets), schema)}
+        for each in (before, after)
+    )
+    was, now = (
+        {field.path: field.value for field in fields_of(conceal(each, item.sensitive, digest))}
+        for each in (before, after)
+    )
+    return [Change(old.get(path), new.get(path)) for path in new | old if was.get(path) != now.get(path)]
+
+
+def _compare(before: str, after: str) -> Iterator[Stretch]:
+    old, new = (re.findall(r"\S+|\s+", text) for text in (before, after))
+    start = _shared_length(old, new)
+    end = _shared_length(old[start:][::-1], new[start:][::-1])
+    yield Stretch("kept", "".join(old[:start]))
+    removed, added = old[start : len(old) - end], new[start : len(new) - end]
+    blocks = [(len(removed), len(added), 0)]
+    if max(len(removed), len(added)) <= MAX_WORDS:
+        matches = SequenceMatcher(str.isspace, removed, added, autojunk=False).get_matching_blocks()
+        # A lone space in common would cut a rewritten sentence into confetti.
+        blocks = [(a, b, size) for a, b, size in matches if not "".join(removed[a : a + size]).isspace()]
+    at_old = at_new = 0
+    for a, b, size in blocks:
+        yield Stretch("removed", "".join(removed[at_old:a]))
+        yield Stretch("added", "".join(added[at_new:b]))
+        yield Stretch("kept", "".join(removed[a : a + size]))
+        at_old, at_new = a + size, b + size
+    yield Stretch("kept", "".join(old[len(old) - end :]))
+
+
+def _shared_length(old: list[str], new: list[str]) -> int:
+    differing = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))

@@ -1,0 +1,148 @@
+"""What an item's buttons do. Each reads a form and calls one function."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.utils.text import Truncator
+
+from reviews import handling, release
+from reviews.decisions import Answer, decide
+from reviews.events import REVEALED, record
+from reviews.inbox import forms
+from reviews.inbox.detail import Detail
+from reviews.inbox.forms import cleaned
+from reviews.inbox.queues import Queue
+from reviews.inbox.views import detail_of, inbox_page, item_view
+from reviews.inbox.wording import STATUSES, is_question
+from reviews.models import ReviewItem
+from reviews.retrying import propose_again
+from trust.errors import Refusal
+from trust.middleware import MemberRequest
+from trust.pages import View
+
+STALE = "This changed after you opened it, so your answer was not recorded. Here is how it stands now."
+
+
+def item_action(act: Callable[[MemberRequest, Queue, Detail], HttpResponse]) -> View:
+    """A refusal shows the item as it is now, with the reason and with whatever was typed."""
+
+    @item_view
+    @wraps(act)
+    def view(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
+        if request.method != "POST":  # as when someone signs in again on the way here
+            return redirect(queue.url(detail.item.pk))
+        try:
+            return act(request, queue, detail)
+        except Refusal as refusal:
+            return refused(request, queue, detail, refusal)
+
+    return view
+
+
+def refused(request: MemberRequest, queue: Queue, detail: Detail, refusal: Refusal) -> HttpResponse:
+    problems = refusal.details.get("fields", {})
+    message = f"A reason {problems['reason']}." if "reason" in problems else refusal.message
+    return inbox_page(
+        request,
+        queue,
+        "inbox/item.html",
+        status=refusal.status,
+        detail=detail_of(detail.item.pk, request.actor),
+        refusal=STALE if refusal.code == "STALE_INPUT" else message,
+        typed=request.POST,
+    )
+
+
+def answer_and_move_on(request: MemberRequest, queue: Queue, detail: Detail, answer: Answer) -> HttpResponse:
+    following = queue.item_after(detail.item.pk)
+    item = decide(item_id=detail.item.pk, answer=answer, actor=request.actor)
+    if item.status != ReviewItem.Status.PENDING:
+        answered = is_question(item) and item.status == ReviewItem.Status.APPROVED
+        _say(request, "Answered" if answered else STATUSES[item.status].label, item)
+    elif item.votes.filter(version=item.version, voter=request.actor.handle).exists():
+        _say(request, "Your approval is counted, and more are needed", item)
+    else:
+        messages.warning(request, "Your edit is saved, and falls under another policy. Read it and approve again.")
+        following = item.pk
+    return redirect(queue.url(following))
+
+
+def _say(request: MemberRequest, what: str, item: ReviewItem) -> None:
+    messages.success(request, f"{what}: {Truncator(item.masked(item.title)).chars(70)}")
+
+
+@item_action
+def decide_item(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
+    given = cleaned(forms.DecisionForm(request.POST))
+    answer = Answer(action=given["action"], reason=given["reason"], input_digest=given["digest"])
+    return answer_and_move_on(request, queue, detail, answer)
+
+
+@item_action
+def answer_question(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
+    given = cleaned(forms.AnswerForm(request.POST))
+    answer = Answer(
+        action="approve", reason=given["reason"], input_digest=given["digest"], edited_input={"body": given["body"]}
+    )
+    return answer_and_move_on(request, queue, detail, answer)
+
+
+@item_action
+def snooze(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
+    until, following = cleaned(forms.SnoozeForm(request.POST))["until"], queue.item_after(detail.item.pk)
+    item = handling.snooze(item_id=detail.item.pk, until=until, actor=request.actor)
+    if until is None:
+        return redirect("inbox:item", item.pk)
+    if item.expires_at and item.expires_at <= until:
+        messages.warning(request, f"Snoozed #{item.pk}, but its deadline comes first. It is under Snoozed until then.")
+    else:
+        _say(request, "Snoozed", item)
+    return redirect(queue.url(following))
+
+
+@item_action
+def assign(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
+    email, following = cleaned(forms.AssignForm(request.POST))["email"], queue.item_after(detail.item.pk)
+    item = handling.assign(item_id=detail.item.pk, email=email or None, actor=request.actor)
+    _say(request, f"Assigned to {email or 'nobody'}", item)
+    return redirect(queue.url(item.pk if email in ("", request.member.email) else following))
+
+
+@item_action
+def comment(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
+    handling.comment(item_id=detail.item.pk, text=cleaned(forms.CommentForm(request.POST))["text"], actor=request.actor)
+    return redirect(queue.url(detail.item.pk))
+
+
+@item_action
+def reveal(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
+    """The values are in this one answer alone, so every sight of them is on the record."""
+    request.actor.require_voter("reveal sensitive values")
+    record(REVEALED, detail.item)
+    return inbox_page(request, queue, "inbox/item.html", detail=replace(detail, revealed=True))
+
+
+@item_action
+def revoke(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
+    reason = cleaned(forms.ReasonForm(request.POST))["reason"]
+    _say(request, "Approval taken back", release.revoke(item_id=detail.item.pk, reason=reason, actor=request.actor))
+    return redirect(queue.url(detail.item.pk))
+
+
+@item_action
+def resolve(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
+    given = cleaned(forms.ResolveForm(request.POST))
+    item = release.resolve(item_id=detail.item.pk, status=given["status"], note=given["reason"], actor=request.actor)
+    _say(request, "Settled", item)
+    return redirect(queue.url(item.pk))
+
+
+@item_action
+def review_again(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
+    item = propose_again(item_id=detail.item.pk, actor=request.actor)
+    _say(request, "Put up for review again", item)
+    return redirect("inbox:item", item.pk)

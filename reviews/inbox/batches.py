@@ -1,0 +1,97 @@
+"""Deciding the selected items together: first everything that will run, then a result for each."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from reviews.bulk import MAX_ITEMS, decide_many, needing_a_look
+from reviews.cards import Operation, operations_of
+from reviews.inbox.detail import Detail
+from reviews.inbox.forms import BulkForm, cleaned
+from reviews.inbox.queues import Queue
+from reviews.inbox.rows import Row
+from reviews.inbox.views import inbox_page
+from reviews.models import ReviewItem
+from trust.actors import Actor
+from trust.errors import Invalid
+from trust.middleware import MemberRequest
+from trust.pages import member_required
+
+
+@dataclass(frozen=True)
+class Selected:
+    detail: Detail
+    obstacle: str
+
+    @property
+    def operations(self) -> Sequence[Operation]:
+        return operations_of(self.detail.item, self.detail.item.masked)
+
+    @property
+    def words(self) -> list[str]:
+        """What a gate or a request asks, beyond its title."""
+        context = self.detail.item.masked(self.detail.item.context)
+        texts = (context.get(key) for key in ("prompt", "summary", "details"))
+        return [text for text in texts if text and text != self.detail.row.title]
+
+
+@member_required
+def decide_selected(request: MemberRequest) -> HttpResponse:
+    queue = Queue.asked_for(request.GET, request.actor)
+    chosen = (re.fullmatch(r"([0-9]{1,15}):([0-9a-f]{64})", value) for value in request.POST.getlist("item"))
+    digests = {int(match[1]): match[2] for match in chosen if match}
+    if not digests:
+        return redirect(queue.url())
+    request.actor.require_voter("decide")
+    if len(digests) > MAX_ITEMS:
+        raise Invalid(f"Select at most {MAX_ITEMS} items at a time.")
+    form = BulkForm(request.POST)
+    if "action" in form.errors:
+        cleaned(form)
+    action = form.cleaned_data["action"]
+
+    if "confirmed" in request.POST and form.is_valid():
+        results = decide_many(digests=digests, action=action, reason=form.cleaned_data["reason"], actor=request.actor)
+        lines = [(result, result.item and Row(result.item)) for result in sorted(results, key=lambda each: each.ok)]
+        done = sum(result.ok for result in results)
+        return inbox_page(
+            request, queue, "inbox/bulk_results.html", action=action, lines=lines, done=done, left=len(lines) - done
+        )
+
+    selection = _selection(digests, approving=action == "approve", actor=request.actor)
+    ready = [each for each in selection if not each.obstacle]
+    return inbox_page(
+        request,
+        queue,
+        "inbox/bulk.html",
+        status=200 if form.is_valid() else 400,
+        action=action,
+        form=form,
+        ready=ready,
+        left_out=[each for each in selection if each.obstacle],
+        overrides=any(each.detail.seat and each.detail.seat.override for each in ready),
+    )
+
+
+def _selection(digests: dict[int, str], *, approving: bool, actor: Actor) -> list[Selected]:
+    readable = ReviewItem.objects.visible_to(actor).select_related("workspace").prefetch_related("votes")
+    items = readable.in_bulk(digests)
+    flagged = needing_a_look(list(items.values()))
+
+    def obstacle(detail: Detail) -> str:
+        item = detail.item
+        if not item.is_open:
+            return f"{detail.row.decision}."
+        if item.input_digest != digests[item.pk]:
+            return "It has changed since you selected it."
+        if not approving:
+            return "" if detail.seat else detail.obstacle
+        if item.problems:
+            return "It needs an answer or an edit."
+        return "It carries a warning. Open it to approve it." if item.pk in flagged else detail.obstacle
+
+    details = (Detail(item=items[item_id], actor=actor) for item_id in digests if item_id in items)
+    return [Selected(detail, obstacle(detail)) for detail in details]

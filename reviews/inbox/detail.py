@@ -1,0 +1,131 @@
+"""One item as one viewer sees it: the card, how it stands, and what they can do about it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from connectors.models import Execution
+from reviews.authority import Seat, approvals_of, seat_for
+from reviews.card_fields import Field, fields_of
+from reviews.cards import Card, card_of
+from reviews.changes import Change, changes_between
+from reviews.inbox.rows import Row
+from reviews.inbox.timeline import Entry, timeline_of
+from reviews.models import ItemVersion, ReviewItem
+from reviews.requirements import Ballot, Requirement
+from reviews.retrying import can_be_proposed_again
+from reviews.revisions import REVISERS
+from trust.actors import Actor
+from trust.errors import Refusal
+from trust.models import Member
+
+Status = ReviewItem.Status
+
+
+class Need(NamedTuple):
+    requirement: Requirement
+    approvals: list[Ballot]
+    missing: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detail:
+    item: ReviewItem  # with its votes prefetched
+    actor: Actor
+    revealed: bool = False
+
+    @cached_property
+    def card(self) -> Card:
+        return card_of(self.item, reveal=self.revealed)
+
+    @cached_property
+    def row(self) -> Row:
+        return Row(self.item)
+
+    @property
+    def timeline(self) -> list[Entry]:
+        return timeline_of(self.item)
+
+    @property
+    def needs(self) -> list[Need]:
+        approvals, requesters = approvals_of(self.item), self.item.requesters
+        return [
+            Need(each, each.counted(approvals, requesters=requesters), each.missing(approvals, requesters=requesters))
+            for each in self.item.needs
+        ]
+
+    @cached_property
+    def earlier_version(self) -> ItemVersion | None:
+        return self.item.earlier_versions.last() if self.item.original_input is not None else None
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        earlier = self.earlier_version
+        return changes_between(self.item, earlier.input, self.item.input) if earlier else []
+
+    @property
+    def said(self) -> dict[str, str]:
+        """What people and other systems wrote about it, any of which may quote a sensitive value."""
+        said = {"reason": self.item.decision_reason, "reply": self.item.reply}
+        if execution := self.item.execution:
+            said |= {"error": execution.error, "resolution": execution.resolution}
+        return self.item.masked(said)
+
+    @property
+    def answer_data(self) -> list[Field]:
+        return fields_of(self.item.masked(self.item.decision_data)) if self.item.decision_data else []
+
+    @property
+    def result(self) -> list[Field]:
+        result = self.item.execution.result if self.item.execution else None
+        return [] if result is None else fields_of(self.item.masked(result))
+
+    @cached_property
+    def seat(self) -> Seat | None:
+        seat = self._seat_or_refusal(approving=False)
+        return seat if self.item.is_open and isinstance(seat, Seat) else None
+
+    @cached_property
+    def obstacle(self) -> str:
+        """Why the viewer cannot approve it now, if they cannot."""
+        if self.item.status == Status.CHANGES_REQUESTED:
+            return "It is with the agent, and returns here when the agent resubmits it."
+        seat = self._seat_or_refusal(approving=True)
+        return seat.message if isinstance(seat, Refusal) else ""
+
+    def _seat_or_refusal(self, *, approving: bool) -> Seat | Refusal:
+        try:
+            return seat_for(self.actor, self.item, approvals_of(self.item) if approving else ())
+        except Refusal as refusal:
+            return refusal
+
+    @property
+    def can_answer(self) -> bool:
+        return self.seat is not None and self.item.status == Status.PENDING
+
+    @property
+    def can_edit(self) -> bool:
+        is_review = self.item.kind in REVISERS and bool(self.item.input) and self.item.run_id is not None
+        return self.can_answer and (bool(self.item.action_id) or (is_review and not self.row.is_question))
+
+    @property
+    def can_send_back(self) -> bool:
+        return self.can_answer and self.item.run_id is None
+
+    @property
+    def can_revoke(self) -> bool:
+        waiting = (Execution.Status.READY, Execution.Status.AWAITING_CONSENT)
+        return self.item.execution is not None and self.item.execution.status in waiting
+
+    @property
+    def is_in_trouble(self) -> bool:
+        execution, bad = self.item.execution, (Execution.Status.FAILED, Execution.Status.UNKNOWN)
+        return execution is not None and execution.status in bad and not execution.resolved_by
+
+    @property
+    def can_be_proposed_again(self) -> bool:
+        return can_be_proposed_again(self.item)
+
+    @property
+    def colleagues(self) -> list[Member]:
+        return list(self.actor.workspace.members.voters().order_by("user__email"))

@@ -1,0 +1,174 @@
+"""The tabs, and which of their items a viewer has asked for."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+from urllib.parse import urlencode
+
+from django.core.paginator import Page, Paginator
+from django.db.models import Count, F, Q
+from django.http import QueryDict
+from django.urls import reverse
+
+from reviews.attention import needing_attention
+from reviews.models import ReviewItem
+from reviews.models.queries import OPEN, ItemQuerySet, Turn
+from trust.actors import Actor
+from trust.jsondata import storable
+
+PAGE_SIZE = 100
+MAX_SEARCH_WORDS = 8
+
+TABS = {
+    "pending": "Pending",
+    "unassigned": "Unassigned",
+    "snoozed": "Snoozed",
+    "attention": "Needs attention",
+    "completed": "Completed",
+}
+SORTS = {"due": "Due soonest", "oldest": "Oldest first", "newest": "Newest first"}
+OUTCOMES = {
+    "approved": ("Approved", Q(status="approved")),
+    "automatic": ("Approved by a rule", Q(status="approved", decided_by_type="rule")),
+    "rejected": ("Rejected", Q(status="rejected")),
+    "timed-out": ("Timed out", Q(decided_by_type="deadline")),
+    "withdrawn": ("Withdrawn", Q(status="cancelled")),
+}
+# Not the input: which rows matched would give a masked value away, a character at a time.
+SEARCHED = ("title", "action_id", "agent_slug", "on_behalf_of", "decided_by")
+
+
+class Tab(NamedTuple):
+    name: str
+    label: str
+    count: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Queue:
+    actor: Actor
+    tab: str = "pending"
+    q: str = ""
+    agent: str = ""
+    action: str = ""
+    kind: str = ""
+    outcome: str = ""
+    sort: str = ""
+    page_number: str = ""
+
+    @classmethod
+    def asked_for(cls, query: QueryDict, actor: Actor, *, default_tab: str = "pending") -> Self:
+        """Whatever makes no sense in the address is ignored."""
+        given = {key: storable(query.get(key, "")).strip()[:200] for key in query}
+        tab = next(name for name in (given.get("tab", ""), default_tab, "pending") if name in TABS)
+        return cls(
+            actor=actor,
+            tab=tab,
+            q=given.get("q", ""),
+            agent=given.get("agent", ""),
+            action=given.get("action", ""),
+            kind=given["kind"] if given.get("kind") in ReviewItem.Kind.values else "",
+            outcome=given["outcome"] if given.get("outcome") in OUTCOMES and tab == "completed" else "",
+            sort=given["sort"] if given.get("sort") in SORTS else "",
+            page_number=given.get("page", ""),
+        )
+
+    @property
+    def label(self) -> str:
+        return TABS[self.tab]
+
+    @property
+    def is_open(self) -> bool:
+        return self.tab in ("pending", "unassigned", "snoozed")
+
+    @property
+    def filters(self) -> dict[str, str]:
+        chosen = {"agent": self.agent, "action": self.action, "kind": self.kind, "outcome": self.outcome}
+        return {name: value for name, value in chosen.items() if value}
+
+    @property
+    def query(self) -> str:
+        """For every link and form, so that the list stays as the viewer left it."""
+        state = {"tab": self.tab, "q": self.q, **self.filters, "sort": self.sort, "page": self.page_number}
+        return "?" + urlencode({name: value for name, value in state.items() if value})
+
+    def url(self, item_id: int | None = None) -> str:
+        return (reverse("inbox:item", args=[item_id]) if item_id else reverse("inbox:list")) + self.query
+
+    @property
+    def earlier_page_url(self) -> str:
+        return replace(self, page_number=str(self.page.number - 1)).url() if self.page.has_previous() else ""
+
+    @property
+    def later_page_url(self) -> str:
+        return replace(self, page_number=str(self.page.number + 1)).url() if self.page.has_next() else ""
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        waiting = ReviewItem.objects.visible_to(self.actor).open()
+        unassigned = Q(open_to_all=True, assigned_to=None)
+        awake = waiting.awake().aggregate(pending=Count("pk"), unassigned=Count("pk", filter=unassigned))
+        return awake | {"snoozed": waiting.snoozed().count(), "attention": self._needing_attention.count()}
+
+    @property
+    def tabs(self) -> list[Tab]:
+        return [Tab(name, label, self.counts.get(name)) for name, label in TABS.items()]
+
+    @cached_property
+    def page(self) -> Page:
+        items = self._ordered().select_related("workspace", "execution", "assigned_to__user").defer("state")
+        return Paginator(items, PAGE_SIZE).get_page(self.page_number)
+
+    def item_after(self, item_id: int) -> int | None:
+        """What to open once `item_id` is dealt with: the next one down that waits for the viewer, else the first."""
+        if not self.is_open:
+            return None
+        turns = dict(self._ordered().filter(status="pending").values_list("pk", "turn"))  # type: ignore[misc]
+        furthest = max(turns.get(item_id, Turn.MINE), Turn.ANYONE)
+        ids = [pk for pk, turn in turns.items() if turn <= furthest]
+        place = ids.index(item_id) if item_id in ids else len(ids)
+        return next(iter(ids[place + 1 :] + ids[:place]), None)
+
+    @cached_property
+    def _needing_attention(self) -> ItemQuerySet:
+        return needing_attention(self.actor)
+
+    def _in_tab(self) -> ItemQuerySet:
+        visible = ReviewItem.objects.visible_to(self.actor)
+        match self.tab:
+            case "completed":
+                return visible.exclude(status__in=OPEN)
+            case "attention":
+                return self._needing_attention
+            case "snoozed":
+                return visible.open().snoozed()
+            case "unassigned":
+                return visible.open().awake().unassigned()
+        return visible.open().awake()
+
+    def _ordered(self) -> ItemQuerySet:
+        columns = {"agent_slug": self.agent, "action_id": self.action, "kind": self.kind}
+        items = self._in_tab().filter(**{name: value for name, value in columns.items() if value})
+        if self.outcome:
+            items = items.filter(OUTCOMES[self.outcome][1])
+        for word in self.q.split()[:MAX_SEARCH_WORDS]:
+            items = items.filter(_matching(word))
+        if not self.is_open or self.actor.member is None:
+            return items.order_by("-decided_at", "-id")
+        due = [F("expires_at").asc(nulls_last=True), "id"]
+        order = {"oldest": ["id"], "newest": ["-id"]}.get(self.sort, due)
+        return items.with_turn(self.actor.member).order_by("turn", *order)
+
+
+def _matching(word: str) -> Q:
+    found = Q(*((f"{column}__icontains", word) for column in SEARCHED), _connector=Q.OR)
+    number = re.fullmatch(r"#?([0-9]{1,15})", word)
+    return found | Q(pk=int(number[1])) if number else found
+
+
+def tab_of(item: ReviewItem) -> str:
+    """Where an item is listed, for a link that names no tab."""
+    if item.is_open:
+        return "snoozed" if ReviewItem.objects.snoozed().filter(pk=item.pk).exists() else "pending"
+    return "attention" if ReviewItem.objects.in_trouble().filter(pk=item.pk).exists() else "completed"

@@ -1,0 +1,85 @@
+"""An item in brief, for the list and for the head of its page. Making one costs no query."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
+from django.utils.text import Truncator
+
+from reviews.bulk import needing_a_look
+from reviews.card_fields import fields_of
+from reviews.cards import agent_name, operation_name
+from reviews.inbox import wording
+from reviews.inbox.queues import Queue
+from reviews.models import ReviewItem
+from reviews.models.queries import Turn
+from trust.configuration import configuration_of
+
+SOON = timedelta(hours=4)
+
+
+@dataclass(frozen=True)
+class Row:
+    item: ReviewItem
+    flagged: bool = False
+    group: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.item.masked(self.item.title)
+
+    @property
+    def summary(self) -> str:
+        """An action with no summary of its own is told apart by its first arguments."""
+        if not (self.item.action_id and self.item.input and self.title == self.operation):
+            return self.title
+        values = (f"{field.label}: {field.value[:120]}" for field in fields_of(self.item.masked(self.item.input))[:4])
+        return Truncator(", ".join(values)).chars(140)
+
+    @property
+    def operation(self) -> str:
+        return operation_name(self.item, configuration_of(self.item.workspace))
+
+    @property
+    def agent(self) -> str:
+        return agent_name(self.item, configuration_of(self.item.workspace))
+
+    @property
+    def icon(self) -> str:
+        return wording.KIND_ICONS[self.item.kind]
+
+    @property
+    def status(self) -> wording.Mark:
+        return wording.STATUSES[self.item.status]
+
+    @property
+    def decision(self) -> str:
+        return wording.decision_of(self.item)
+
+    @property
+    def execution(self) -> wording.Mark | None:
+        return wording.execution_mark(self.item.execution) if self.item.execution else None
+
+    @property
+    def then(self) -> str:
+        return wording.at_the_deadline(self.item)
+
+    @property
+    def is_urgent(self) -> bool:
+        due = self.item.expires_at
+        return due is not None and (due - timezone.now() < SOON or self.item.on_expire == "approve")
+
+    @property
+    def is_snoozed(self) -> bool:
+        return self.item.snoozed_until is not None and self.item.snoozed_until > timezone.now()
+
+    @property
+    def is_question(self) -> bool:
+        return wording.is_question(self.item)
+
+
+def rows_of(queue: Queue) -> list[Row]:
+    items = list(queue.page)
+    flagged = needing_a_look(items)
+    grouped = queue.tab == "pending" and queue.actor.member is not None and queue.actor.member.can_vote
+    return [Row(item, item.pk in flagged, Turn(item.turn).label if grouped else "") for item in items]

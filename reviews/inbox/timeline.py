@@ -1,0 +1,66 @@
+"""An item's history, read from the audit stream, which has masked it already."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from reviews import events
+from reviews.inbox.wording import how, who
+from reviews.models import ReviewItem
+from trust.audit import EVENT_TYPES
+from trust.jsondata import JSONObject
+from trust.models import AuditEvent
+
+VOTES = {
+    "approve": ("Approved", "check"),
+    "reject": ("Rejected", "cross"),
+    "request_changes": ("Sent back for changes", "undo"),
+}
+ICONS = {events.COMMENTED: "comment", events.REPLIED: "comment", events.REVISED: "pencil", events.REVEALED: "eye"}
+# Each follows from a vote, which has its own line.
+ECHOES = (events.TASK_DECIDED, events.APPROVAL_GRANTED, events.APPROVAL_REJECTED, events.CHANGES_REQUESTED)
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: datetime
+    what: str
+    by: str
+    icon: str
+    quote: str
+
+
+def timeline_of(item: ReviewItem) -> list[Entry]:
+    history = AuditEvent.objects.filter(workspace=item.workspace_id, item_id=item.pk).order_by("id")
+    return [_entry(event) for event in history if not _is_echo(event)]
+
+
+def _is_echo(event: AuditEvent) -> bool:
+    return EVENT_TYPES.get(event.type) in ECHOES and event.content["actor"]["type"] in ("user", "agent", "link")
+
+
+def _entry(event: AuditEvent) -> Entry:
+    kind, actor, data = EVENT_TYPES.get(event.type), event.content["actor"], event.content["data"]
+    what, icon = (kind.label, ICONS.get(kind, "dot")) if kind else (event.type, "dot")
+    if kind is events.VOTE_CAST:
+        what, icon = VOTES[data["action"]]
+    elif kind is events.ASSIGNED:
+        what = f"Assigned to {data['assignedTo'] or 'nobody'}"
+    elif kind is events.ESCALATED:
+        what = f"Escalated to {', '.join(data['to']) or 'its approvers'}"
+    elif kind is events.SNOOZED and not data["until"]:
+        what = "Brought back"
+    quoted = (data.get(key) for key in ("text", "reason", "resolution", "error", "message"))
+    return Entry(event.at, what, _by(actor, data), icon, next((text for text in quoted if text), ""))
+
+
+def _by(actor: JSONObject, data: JSONObject) -> str:
+    if actor["type"] in ("system", "rule", "deadline"):
+        return ""
+    via = "" if actor.get("via") == "inbox" or actor["type"] == "agent" else actor.get("via", "")
+    parts = [
+        who(actor["name"], actor["type"]),
+        how(via, actor["type"]),
+        f"for {data['onBehalfOf']}" if data.get("onBehalfOf") else "",
+        "as an override" if data.get("override") else "",
+    ]
+    return " ".join(filter(None, parts))

@@ -1,0 +1,85 @@
+"""The list, and an item beside it. The script fetches these same pages, so there is one way to draw each."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from connectors.catalogue import catalogue
+from reviews.inbox.detail import Detail
+from reviews.inbox.forms import SNOOZES
+from reviews.inbox.queues import OUTCOMES, SORTS, Queue, tab_of
+from reviews.inbox.rows import rows_of
+from reviews.models import ReviewItem
+from trust.actors import Actor, acting_as
+from trust.configuration import configuration_of
+from trust.jsondata import MAX_NUMBER
+from trust.middleware import WORKSPACE_SESSION_KEY, MemberRequest
+from trust.models import Member
+from trust.pages import View, member_required
+
+# Sent by the script's regular refresh, which must not use up messages or change the chosen workspace.
+REFRESH_HEADER = "Countersign-Refresh"
+
+
+def inbox_page(
+    request: MemberRequest, queue: Queue, template: str, *, status: int = 200, **context: Any
+) -> HttpResponse:
+    configuration = configuration_of(request.actor.workspace)
+    choices = {
+        "agents": {slug: agent.name or slug for slug, agent in configuration.agents.items()},
+        "actions": sorted({*catalogue(configuration), queue.action} - {""}),
+        "kinds": ReviewItem.Kind.choices,
+        "outcomes": {name: label for name, (label, _) in OUTCOMES.items()},
+        "sorts": SORTS,
+        "snoozes": SNOOZES,
+    }
+    frame = {"queue": queue, "rows": rows_of(queue), "choices": choices, "refresh": REFRESH_HEADER in request.headers}
+    return render(request, template, frame | context, status=status)
+
+
+def detail_of(item_id: int, actor: Actor) -> Detail:
+    items = ReviewItem.objects.visible_to(actor).select_related("workspace", "execution", "assigned_to__user")
+    return Detail(item=items.prefetch_related("votes").find(item_id), actor=actor)
+
+
+def item_view(view: Callable[[MemberRequest, Queue, Detail], HttpResponse]) -> View:
+    """Finds the item that the address names, and the list that it is shown beside."""
+
+    @member_required
+    @wraps(view)
+    def with_item(request: MemberRequest, id: int) -> HttpResponse:
+        _enter_workspace_of(request, id)
+        detail = detail_of(id, request.actor)
+        tab = request.GET.get("tab") or tab_of(detail.item)
+        with acting_as(request.actor):
+            return view(request, Queue.asked_for(request.GET, request.actor, default_tab=tab), detail)
+
+    return with_item
+
+
+def _enter_workspace_of(request: MemberRequest, item_id: int) -> None:
+    """A link in a mail leads to its item, whichever of their workspaces the person was last in."""
+    others = Member.objects.active().filter(user=request.member.user_id).exclude(pk=request.member.pk)
+    if member := others.filter(workspace__items=min(item_id, MAX_NUMBER)).first():
+        actor = replace(request.actor, workspace=member.workspace, member=member)
+        ReviewItem.objects.visible_to(actor).find(item_id)
+        request.member, request.actor = member, actor
+        if REFRESH_HEADER not in request.headers:
+            request.session[WORKSPACE_SESSION_KEY] = member.workspace_id
+
+
+@require_safe
+@member_required
+def item_list(request: MemberRequest) -> HttpResponse:
+    return inbox_page(request, Queue.asked_for(request.GET, request.actor), "inbox/list.html")
+
+
+@require_safe
+@item_view
+def item_page(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
+    return inbox_page(request, queue, "inbox/item.html", detail=detail)

@@ -1,0 +1,80 @@
+"""How statuses, deciders and surfaces are put to a person."""
+
+from typing import NamedTuple
+
+from connectors.models import Execution
+from reviews.models import ReviewItem
+
+
+class Mark(NamedTuple):
+    label: str
+    tone: str = ""
+    icon: str = "dot"
+
+
+STATUSES = {
+    "pending": Mark("Pending", "info", "clock"),
+    "changes_requested": Mark("Sent back", "warning", "undo"),
+    "approved": Mark("Approved", "success", "check"),
+    "rejected": Mark("Rejected", "error", "cross"),
+    "expired": Mark("Timed out", "", "clock"),
+    "cancelled": Mark("Withdrawn", "", "minus"),
+}
+EXECUTIONS = {
+    "ready": Mark("About to run", "info", "clock"),
+    "awaiting_consent": Mark("Waiting for consent", "warning", "person"),
+    "running": Mark("Running", "info", "bolt"),
+    "done": Mark("Ran", "success", "check"),
+    "failed": Mark("Failed", "error", "cross"),
+    "unknown": Mark("Outcome unknown", "warning", "warning"),
+    "revoked": Mark("Did not run", "", "undo"),
+}
+SURFACES = {
+    "inbox": "in My Approvals",
+    "admin": "in the admin",
+    "api": "through the API",
+    "email": "from an email",
+    "slack": "in Slack",
+    "link": "by link",
+    "chat": "relaying an answer from chat",
+}
+AT_THE_DEADLINE = {"expire": "it expires", "reject": "it is rejected", "approve": "it is approved"}
+KIND_ICONS = {"action": "bolt", "workflow": "flow", "mission": "flow", "request": "comment"}
+
+
+def who(name: str, type: str) -> str:
+    known = {"rule": "a rule", "deadline": "its deadline", "link": "someone with the link", "system": "Countersign"}
+    return known.get(type, f"the agent {name}" if type == "agent" else name)
+
+
+def how(via: str, type: str) -> str:
+    return "" if type == "link" else SURFACES.get(via, "")
+
+
+def decision_of(item: ReviewItem) -> str:
+    """Such as "Approved by kim@example.com in Slack"."""
+    label = STATUSES[item.status].label
+    if item.decided_by_type == "deadline":
+        return label if item.status == ReviewItem.Status.EXPIRED else f"Timed out, and so {label.lower()}"
+    if item.status == ReviewItem.Status.APPROVED and is_question(item):
+        label = "Answered"
+    by = who(item.decided_by, item.decided_by_type)
+    return f"{label} by {by} {how(item.decided_via, item.decided_by_type)}".strip()
+
+
+def execution_mark(execution: Execution) -> Mark:
+    if execution.status == Execution.Status.READY and execution.run_by == Execution.RunBy.CALLER:
+        return Mark("Waiting for the agent", "info", "clock")
+    if isinstance(execution.result, dict) and execution.result.get("delivery") == "outbox":
+        return Mark("In the outbox", "warning", "mail")
+    return EXECUTIONS[execution.status]
+
+
+def at_the_deadline(item: ReviewItem) -> str:
+    """A deadline approves only what is pending and complete."""
+    cannot_pass = item.on_expire == "approve" and (item.problems or item.status != ReviewItem.Status.PENDING)
+    return AT_THE_DEADLINE["expire" if cannot_pass else item.on_expire]
+
+
+def is_question(item: ReviewItem) -> bool:
+    return item.context.get("stepType") == "ask"
