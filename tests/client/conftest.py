@@ -32,7 +32,10 @@ WORKSPACE = FILES | {
         trigger: {type: manual}
         steps:
           - {name: check, type: approve, prompt: Check the reply.}
-          - {name: send, type: action, action: email.send, input: {to: '{{input.to}}', subject: Hi, body: '{{input.draft}}'}}
+          - name: send
+            type: action
+            action: email.send
+            input: {to: '{{input.to}}', subject: Hi, body: '{{input.draft}}'}
     """,
     "workflows/on-ticket.yaml": """
         slug: on-ticket

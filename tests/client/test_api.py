@@ -10,6 +10,7 @@ from countersign_client import (
     Countersign,
     InvalidWebhook,
     NotConfigured,
+    Pending,
     Unavailable,
     verify_webhook,
 )
@@ -29,7 +30,7 @@ def gate(ada):
 
 @pytest.fixture
 def relay(server, ada):
-    """Stands between client and server. It loses the first answer on each route in `lose`, once the server has acted."""
+    """Stands between client and server. On each route in `lose`, the server acts and its first answer is lost."""
 
     def respond(request):
         headers = {"Authorization": request.headers["Authorization"]}
@@ -85,6 +86,17 @@ def test_with_no_answer_to_the_report_the_caller_still_gets_the_result(relay, ca
     with Countersign(relay.url, retry_for=0.2) as gate:
         assert gate.guard("notes.read")(lambda: 7)() == 7
     assert "could not be reported" in caplog.text
+
+
+def test_an_approval_that_cannot_be_claimed_while_paused_stays_pending_and_runs_later(relay, ada):
+    passing, paused = relay.respond, (409, {"error": {"code": "PAUSED", "message": "Paused."}})
+    relay.respond = lambda request: paused if request.path.endswith("/claim") else passing(request)
+    with Countersign(relay.url) as gate:
+        read = gate.guard("notes.read", wait=0)(lambda: 7)
+        with pytest.raises(Pending, match="approved but has yet to start") as raised:
+            read()
+        relay.respond = passing
+        assert gate.resume(read, raised.value.item) == 7
 
 
 def test_a_comment_whose_answer_was_lost_is_not_posted_twice(relay, gate, ada):

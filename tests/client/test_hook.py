@@ -59,6 +59,8 @@ def test_a_retry_joins_the_waiting_item_a_replay_is_denied_and_the_next_equal_ca
     assert len(ada.items) == 1
 
     assert "Pending, not run" in denial(hook(event(id="4")))
+    hook(event(id="1"))
+    hook(event(id="5"))
     assert len(ada.items) == 2
 
 
@@ -86,7 +88,7 @@ def test_an_event_of_the_wrong_shape_is_denied(hook, given):
 def test_input_that_is_not_json_is_denied_with_a_clean_exit():
     done = run(*COMMAND, "hook", input="{not json")
     assert done.returncode == 0
-    assert "Invalid JSON" in denial(json.loads(done.stdout)["hookSpecificOutput"])
+    assert "could not be checked" in denial(json.loads(done.stdout)["hookSpecificOutput"])
 
 
 def test_no_settings_a_wrong_token_bad_json_or_no_server_is_denied(hook, server, monkeypatch):

@@ -32,8 +32,16 @@ def proxy(*options, **client):
     return connect(*COMMAND, "mcp-proxy", "--name", "billing", *options, "--", *BILLING, **client)
 
 
-def refund(client, customer, amount, **options):
-    return client.call_tool("refund", {"customer": customer, "amount": amount}, **options)
+def refund(client, customer, amount):
+    return client.call_tool("refund", {"customer": customer, "amount": amount})
+
+
+async def give_up_on(call, *, once):
+    task = asyncio.create_task(call)
+    await asyncio.to_thread(eventually, once)
+    assert task.cancel()
+    with suppress(asyncio.CancelledError):
+        await task
 
 
 def test_the_proxy_passes_a_server_through_and_gates_each_call(ada, effects):
@@ -80,10 +88,7 @@ def test_the_proxy_passes_a_server_through_and_gates_each_call(ada, effects):
 def test_approved_after_the_client_gave_up_two_retries_get_one_execution_across_a_restart(ada, effects):
     async def work():
         async with proxy("--wait", "60") as client:
-            await client.list_tools()
-            with pytest.raises(mcp_sdk().MCPError, match="timed out"):
-                await refund(client, "ann", 20, read_timeout_seconds=1)
-            ada.pending()
+            await give_up_on(refund(client, "ann", 20), once=ada.pending)
         ada.answer()
         async with proxy() as client:
             return [await refund(client, "ann", 20) for _ in range(2)]
@@ -99,11 +104,7 @@ def test_a_client_that_gives_up_mid_call_does_not_cut_it_short_and_once_answered
 ):
     async def work():
         async with proxy("--wait", "60", "--replay-window", "0") as client:
-            call = asyncio.create_task(refund(client, "slow", 5))
-            await asyncio.to_thread(eventually, effects)
-            call.cancel()
-            with suppress(asyncio.CancelledError):
-                await call
+            await give_up_on(refund(client, "slow", 5), once=effects)
             await client.list_tools()  # by its answer, the proxy has read the cancellation
             (tmp_path / "go").touch()
             assert "refunded 5 to slow" in text_of(await refund(client, "slow", 5))

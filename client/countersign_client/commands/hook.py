@@ -21,7 +21,7 @@ from countersign_client.edits import problems
 from countersign_client.errors import ItemError, Pending
 from countersign_client.releasing import claim_when_approved, result_of
 from countersign_client.toolcalls import action_for, key_for, note_on
-from countersign_client.values import JSONObject, as_text
+from countersign_client.values import JSONObject, as_text, same
 
 RETRY_FOR = 3.0
 
@@ -51,7 +51,7 @@ def run(options: Namespace) -> int:
 def _answer(options: Namespace) -> JSONObject:
     event = None
     try:
-        event = Event.model_validate_json(sys.stdin.buffer.read())
+        event = Event.model_validate(json.loads(sys.stdin.buffer.read()))
         with Countersign(retry_for=RETRY_FOR) as gate:
             ledger = Ledger(gate, "hook", options.name, event.session_id)
             is_before = event.hook_event_name == "PreToolUse"
@@ -83,11 +83,12 @@ def _before(gate: Countersign, ledger: Ledger, event: Event, options: Namespace)
         return _deny(f"{pending}\nMake exactly the same call again later: it joins this item.")
     except ItemError as error:
         claimed, answer = False, _deny(str(error))
-    ledger.forget(call)
+    if ledger.find(call) == key:  # a replay must not drop a newer call's place
+        ledger.forget(call)
     if not claimed:
         return answer
     ledger.keep(["claim", event.tool_use_id], json.dumps([item.id, claim_key]))
-    more: JSONObject = {"updatedInput": item.input} if item.edited or item.input != event.tool_input else {}
+    more: JSONObject = {"updatedInput": item.input} if not same(item.input, event.tool_input) else {}
     if note := note_on(item):
         more["additionalContext"] = note
     return _decision("allow", f"Approved in Countersign, as item {item.id}.", **more)

@@ -34,6 +34,7 @@ class Ledger:
         with closing(sqlite3.connect(self._path, timeout=5)) as database, database:
             database.execute("BEGIN IMMEDIATE")
             database.execute("CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, value TEXT, until REAL)")
+            database.execute("CREATE INDEX IF NOT EXISTS by_age ON entries (until)")
             database.execute("DELETE FROM entries WHERE until <= ?", [time.time()])
             yield database
 
