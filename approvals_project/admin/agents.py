@@ -18,9 +18,12 @@ RECENT = 10
 
 class AgentForm(WorkspaceForm):
     actions = NamesField(
-        label="May propose", required=False, help_text="Action ids, with commas between them; * matches anything."
+        label="May propose",
+        required=False,
+        initial="*",
+        help_text="Action ids, with commas between them; * matches anything.",
     )
-    notify = NamesField(label="Announce its items by", required=False, help_text=ROUTES_HELP)
+    notify = NamesField(label="Announce its items by", required=False, initial="email", help_text=ROUTES_HELP)
 
     class Meta:
         help_texts = {"slug": "What files, policies and the API call it. It cannot change later."}
@@ -66,17 +69,18 @@ class AgentAdmin(WorkspaceAdmin):
 
         rows = map(cells, agent.workspace.policies.filter(agent=agent.slug).order_by("id"))
         listed = table(["Policy", "When", "Who decides"], rows, empty="None of its own.")
-        return _with_link(listed, f"{page_of(ApprovalPolicy, 'changelist')}?agent={agent.slug}", "Manage them")
+        return _with_link(listed, f"{page_of(ApprovalPolicy, 'changelist')}?agent={agent.slug}", "See its policies")
 
     def its_trust_rules(self, agent: Agent) -> str:
         rules = agent.workspace.rules.filter(agent=agent.slug).order_by("id")
         rows = ((link_to(rule), rule.auto_approve_above, badge(rule_state(rule))) for rule in rules)
         listed = table(["Rule", "Confidence from", "State"], rows, empty="None of its own.")
-        return _with_link(listed, f"{page_of(TrustRule, 'changelist')}?agent={agent.slug}", "Manage them")
+        return _with_link(listed, f"{page_of(TrustRule, 'changelist')}?agent={agent.slug}", "See its rules")
 
     def its_tokens(self, agent: Agent) -> str:
         active = agent.tokens.filter(revoked_at=None).count()
-        return link(f"{page_of(Token, 'changelist')}?agent__id__exact={agent.pk}", f"{active} active")
+        listed = f"{page_of(Token, 'changelist')}?agent__id__exact={agent.pk}"
+        return link(listed, f"{active} active") if active else "None, so it cannot propose."
 
     def recent_items(self, agent: Agent) -> str:
         items = agent.workspace.items.filter(agent_slug=agent.slug).order_by("-id")[:RECENT]

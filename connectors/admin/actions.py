@@ -1,6 +1,5 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
@@ -10,26 +9,18 @@ from connectors.actions import REGISTERED
 from connectors.admin.secrets import SECRET_HELP, SecretNamingForm
 from connectors.catalogue import catalogue
 from connectors.models import ActionDefinition
+from connectors.specs import HttpTarget
 from trust.admin.base import WorkspaceAdmin
 from trust.admin.display import json_block
 from trust.admin.fields import NamesField
-from trust.admin.rows import PartsField
+from trust.admin.rows import PartsField, parts_of
 from trust.configuration import configuration_of
-
-
-class HttpParts(forms.Form):
-    url = forms.CharField(label="Address")
-    method = forms.ChoiceField(
-        label="Method", required=False, choices=[("", "POST"), *((each, each) for each in ("PUT", "PATCH", "DELETE"))]
-    )
-    secret = forms.CharField(label="Secret", required=False)
-    timeoutSeconds = forms.FloatField(label="Timeout (seconds)", required=False)
 
 
 class ActionForm(SecretNamingForm):
     sensitive = NamesField(required=False, help_text="Input fields to mask, with commas between them.")
     http = PartsField(
-        HttpParts,
+        parts_of(HttpTarget),
         label="The server calls",
         help_text=f"Leave it blank if the agent runs it. The secret is {SECRET_HELP}",
     )
@@ -73,7 +64,12 @@ class ActionAdmin(WorkspaceAdmin):
 
     def catalogue_view(self, request: Any) -> HttpResponse:
         actions = [
-            {"action": action, "declared": action_id not in REGISTERED, "schema": json_block(action.input_schema)}
+            {
+                "action": action,
+                "declared": action_id not in REGISTERED,
+                "by_server": action.run is not None,
+                "schema": json_block(action.input_schema),
+            }
             for action_id, action in sorted(catalogue(configuration_of(request.member.workspace)).items())
         ]
         return self.page(request, "admin/catalogue.html", title="Catalogue of actions", actions=actions)

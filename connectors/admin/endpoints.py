@@ -1,10 +1,8 @@
 """Connectors, webhooks and sources."""
 
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
-from django import forms
 from django.contrib import admin
-from pydantic.fields import FieldInfo
 
 from connectors.admin.secrets import SECRET_HELP, SecretNamingForm
 from connectors.models import Connector, Source, Webhook
@@ -12,27 +10,12 @@ from connectors.sources import KINDS
 from connectors.specs import ConnectorOptions
 from trust.admin.base import WorkspaceAdmin
 from trust.admin.fields import NamesField
-from trust.admin.rows import PartsField
+from trust.admin.rows import PartsField, parts_of
 from trust.errors import Invalid
 
 
-def _input_for(name: str, option: FieldInfo) -> forms.Field:
-    label = name.replace("_", " ").capitalize().replace(" url", " URL")
-    if get_origin(option.annotation) is Literal:
-        return forms.ChoiceField(label=label, required=False, choices=[(v, v) for v in get_args(option.annotation)])
-    return (NamesField if get_origin(option.annotation) is list else forms.CharField)(label=label, required=False)
-
-
-# Made from the spec, so that saving the form never drops an option that a file can set.
-OptionParts = type(
-    "OptionParts",
-    (forms.Form,),
-    {option.alias or name: _input_for(name, option) for name, option in ConnectorOptions.model_fields.items()},
-)
-
-
 class ConnectorForm(SecretNamingForm):
-    options = PartsField(OptionParts, help_text=f"Each secret is {SECRET_HELP}")
+    options = PartsField(parts_of(ConnectorOptions), help_text=f"Each secret is {SECRET_HELP}")
 
     class Meta:
         help_texts = {"name": "The service, such as gmail, hubspot or slack."}

@@ -55,7 +55,7 @@ class DraftAdmin(WorkspaceAdmin):
         digest = jsondata.digest(draft.configuration())
         trying = TRY in request.POST
         return {
-            "trial": sample.run(draft) if trying and sample.has_changed() else None,
+            "trial": sample.run(draft) if trying and sample.is_given else None,
             "backtest": replayed,
             "draft_digest": digest,
             "must_confirm": not trying and bool(replayed.misses) and request.POST.get(ACCEPTED) != digest,

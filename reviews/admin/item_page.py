@@ -26,6 +26,7 @@ from trust.errors import Refusal
 Status = ReviewItem.Status
 
 TIMELINE = 100
+REASON_HEADINGS = {"allow": "Why it passed", "deny": "Why it was refused"}
 AT_THE_DEADLINE = {"expire": "expires", "reject": "is rejected", "approve": "is approved"}
 
 
@@ -53,7 +54,8 @@ class ItemPage(ReadOnlyAdmin):
         form = AnswerForm(request.POST, item=item)
         if "reveal" in request.POST:
             record(REVEALED, item)
-            typed = AnswerForm(item=item, initial={"reason": request.POST.get("reason")})
+            typed = AnswerForm(item=item)
+            typed.initial |= {name: request.POST[name] for name in ("reason", "body") if name in request.POST}
             return self._item_page(request, item, typed, reveal=True)
         if form.is_valid():
             try:
@@ -80,6 +82,7 @@ class ItemPage(ReadOnlyAdmin):
             form=form,
             can_reveal=card.has_secrets and not reveal and self.has_manage_permission(request),
             state=badge(item.status),
+            reason_heading=REASON_HEADINGS.get(item.verdict),
             at_the_deadline=AT_THE_DEADLINE[item.on_expire],
             needs=[
                 (requirement_in_words(each), each.missing(approvals, requesters=item.requesters)) for each in item.needs

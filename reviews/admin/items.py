@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
+from django.contrib.admin import helpers
 from django.db.models import QuerySet
 
 from reviews.admin.filters import QueueFilter
@@ -10,13 +12,14 @@ from reviews.admin.item_actions import BulkActions
 from reviews.admin.item_page import ItemPage
 from reviews.admin.wording import requirement_in_words, title_of
 from reviews.models import ReviewItem
-from trust.admin.display import badge, moment
+from reviews.templatetags.pages import span, when
+from trust.admin.display import badge
 
 
 @admin.register(ReviewItem)
 class ItemAdmin(ItemPage, BulkActions):
     about = "Everything that agents and workflows have asked for, and how each was settled."
-    list_display = ["summary", "state", "agent_slug", "who_decides", "asked", "due"]
+    list_display = ["summary", "standing", "agent_slug", "who_decides", "asked", "due"]
     list_filter = [QueueFilter, "status", "kind", "agent_slug", "action_id", "created_at"]
     search_fields = ["=id", "title", "action_id", "agent_slug", "decided_by"]
     search_help_text = "An item's number, its title, its action, its agent or who decided it."
@@ -25,12 +28,16 @@ class ItemAdmin(ItemPage, BulkActions):
     def get_queryset(self, request: Any) -> QuerySet:
         return super().get_queryset(request).select_related("workspace", "execution")
 
+    def action_checkbox(self, item: ReviewItem) -> str:
+        box = forms.CheckboxInput({"class": "action-select", "aria-label": f"Select {title_of(item)}"}, lambda _: False)
+        return box.render(helpers.ACTION_CHECKBOX_NAME, str(item.pk))
+
     @admin.display(description="Item", ordering="id")
     def summary(self, item: ReviewItem) -> str:
         return title_of(item)
 
     @admin.display(description="Status", ordering="status")
-    def state(self, item: ReviewItem) -> str:
+    def standing(self, item: ReviewItem) -> str:
         execution = item.execution
         return badge(execution.status if execution and execution.status in ("failed", "unknown") else item.status)
 
@@ -42,8 +49,8 @@ class ItemAdmin(ItemPage, BulkActions):
 
     @admin.display(ordering="created_at")
     def asked(self, item: ReviewItem) -> str:
-        return moment(item.created_at)
+        return f"{span(item.created_at)} ago" if item.is_open else when(item.created_at)
 
     @admin.display(ordering="expires_at")
     def due(self, item: ReviewItem) -> str:
-        return moment(item.expires_at if item.is_open else None)
+        return when(item.expires_at) if item.is_open and item.expires_at else ""

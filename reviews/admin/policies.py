@@ -1,14 +1,13 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin, messages
 
 from reviews.admin.drafts import DraftAdmin, DraftForm
 from reviews.admin.wording import ROUTES_HELP, approvers_of
 from trust.admin.fields import NamesField
-from trust.admin.rows import PartsField
+from trust.admin.rows import PartsField, parts_of
 from trust.models import ApprovalPolicy, Workspace
-from trust.rules import ADMINS, Policy
+from trust.rules import ADMINS, Escalation, Policy
 from trust.specs import did_you_mean
 
 
@@ -16,11 +15,6 @@ def _known_approvers(workspace: Workspace) -> set[str]:
     agents = workspace.agents.filter(terminated=False, archived=False)
     people = workspace.members.voters().values_list("user__email", flat=True)
     return {ADMINS, *people, *workspace.groups.values_list("name", flat=True), *(agent.handle for agent in agents)}
-
-
-class EscalationParts(forms.Form):
-    afterHours = forms.FloatField(label="After (hours)")
-    to = NamesField(label="To")
 
 
 class PolicyForm(DraftForm):
@@ -31,7 +25,7 @@ class PolicyForm(DraftForm):
         required=False,
         help_text="Emails, groups, role:admin or agent:SLUG, with commas between them. Blank is any approver.",
     )
-    escalate = PartsField(EscalationParts, help_text="If it still waits by then, these people can decide it too.")
+    escalate = PartsField(parts_of(Escalation), help_text="If it still waits by then, these people can decide it too.")
     notify = NamesField(label="Announce by", required=False, help_text=ROUTES_HELP)
 
     class Meta:

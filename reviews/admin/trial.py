@@ -73,6 +73,10 @@ class TrialForm(forms.Form):
     )
     confidence = forms.FloatField(required=False, min_value=0, max_value=1)
 
+    @property
+    def is_given(self) -> bool:
+        return any(field.data for field in self)
+
     def run(self, draft: Draft) -> Trial | None:
         """`None` if the sample is at fault, which the form then says."""
         if not self.is_valid():

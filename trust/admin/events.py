@@ -20,6 +20,12 @@ def actor_of(event: AuditEvent) -> str:
     return f"{actor['name']} ({actor['via']})" if "via" in actor else actor["name"]
 
 
+class TimeFilter(admin.DateFieldListFilter):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.title = "time"
+
+
 class TypeFilter(admin.SimpleListFilter):
     title = parameter_name = "type"
 
@@ -34,7 +40,7 @@ class TypeFilter(admin.SimpleListFilter):
 class AuditEventAdmin(ReadOnlyAdmin):
     about = "Everything that happened, in a chain of hashes. Nobody can change or remove an event."
     list_display = ["what", "concerning", "who", "at", "seq"]
-    list_filter = ["at", TypeFilter]
+    list_filter = [("at", TimeFilter), TypeFilter]
     search_fields = ["body"]
     search_help_text = "Any text in an event, such as an email, an agent or an action."
     fields = readonly_fields = ["what", "type", "concerning", "who", "at", "record", "seq", "hash"]

@@ -26,14 +26,14 @@ class WorkspaceForm(forms.ModelForm):
         if self.adding:
             self.instance.workspace = self.workspace
         stored = isinstance(self.instance, Configured) and not self.adding
-        self.seen = jsondata.digest(self.instance.configuration()) if stored else ""
+        self.seen = jsondata.digest(self.instance.configuration()) if stored else f"in-{self.workspace.pk}"
 
     def clean(self) -> dict[str, Any]:
         super().clean()
         if self.data.get(SEEN, self.seen) != self.seen:
-            raise ValidationError(
-                "This was changed after you opened it. Look at it in another tab, or save again to overwrite it."
-            )
+            switched = f"You have switched to {self.workspace} since you opened this. Save again to add it there."
+            changed = "This was changed after you opened it. Look at it in another tab, or save again to overwrite it."
+            raise ValidationError(switched if self.adding else changed)
         for name, text in self.cleaned_data.items():
             # A browser changes line ends and the form trims them. Neither is an edit, which `apply` would then keep.
             if isinstance(text, str) and isinstance(before := self.initial.get(name, ""), str):

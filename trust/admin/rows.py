@@ -1,14 +1,16 @@
 """Editing a JSON object, or a list of them, as rows of ordinary inputs."""
 
 from itertools import count, takewhile
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from django import forms
 from django.core.exceptions import ValidationError
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
+from trust.admin.fields import NamesField
 from trust.jsondata import JSONObject
+from trust.specs import Spec
 
 
 class RowsWidget(forms.Widget):
@@ -54,7 +56,7 @@ class RowsField(forms.Field):
         faults = [f"{row[name].label}: {fault}" for row in rows for name in row.errors for fault in row.errors[name]]
         if faults:
             raise ValidationError(faults)
-        return [{key: part for key, part in row.cleaned_data.items() if part not in self.empty_values} for row in rows]
+        return [{key: part for key, part in row.cleaned_data.items() if part not in ("", None)} for row in rows]
 
 
 class PartsField(RowsField):
@@ -67,3 +69,25 @@ class PartsField(RowsField):
 
     def to_python(self, value: Any) -> Any:
         return next(iter(super().to_python(value)), None)
+
+
+def parts_of(spec: type[Spec]) -> type[forms.Form]:
+    """An input for each key of a flat spec, so that saving a form never drops a key that a file can set."""
+    # An object with a required key is left out by leaving it blank, so nothing in it may be filled in beforehand.
+    may_be_absent = any(key.is_required() for key in spec.model_fields.values())
+    inputs: dict[str, forms.Field] = {}
+    for name, key in spec.model_fields.items():
+        label = name.replace("_", " ").capitalize().replace("Url", "Address").replace(" url", " URL")
+        options: dict[str, Any] = {"label": label, "required": key.is_required()}
+        field: forms.Field
+        if get_origin(key.annotation) is Literal:
+            choices = [
+                ("" if may_be_absent and each == key.default else each, each) for each in get_args(key.annotation)
+            ]
+            field = forms.ChoiceField(choices=choices, initial=key.default, **options)
+        elif get_origin(key.annotation) is list:
+            field = NamesField(initial=None if key.is_required() else key.default, **options)
+        else:
+            field = forms.FloatField(**options) if key.annotation is float else forms.CharField(**options)
+        inputs[key.alias or name] = field
+    return type(f"{spec.__name__}Parts", (forms.Form,), inputs)

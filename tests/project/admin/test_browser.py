@@ -1,0 +1,47 @@
+import re
+from pathlib import Path
+
+from django.contrib.staticfiles import finders
+from playwright.sync_api import expect
+
+from tests.project.admin.pages import path_of
+from tests.support.browser import PHONE, scrolls_sideways, serious_faults
+
+
+def test_a_policy_is_written_tried_and_saved_without_json(cast, browse):
+    page = browse("admin", "/admin/trust/approvalpolicy/add/")
+    page.locator("#id_trigger").fill("billing.refund")
+    page.get_by_role("button", name="Add another").click()
+    for index, (field, test, value) in enumerate([("amount", "is more than", "500"), ("customer", "is", "c-1")]):
+        page.get_by_label("Input field").nth(index).fill(field)
+        page.locator(".rows select").nth(index).select_option(label=test)
+        page.get_by_role("textbox", name="Value", exact=True).nth(index).fill(value)
+    page.get_by_label("Approvers").fill("finance")
+    page.get_by_label("Sample input").fill("amount: 900\ncustomer: c-1")
+    page.get_by_role("button", name="Try it").click()
+    expect(page.locator("#verdict")).to_contain_text("when amount is more than 500 and customer is c-1")
+    assert serious_faults(page) == []
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.locator(".messagelist")).to_contain_text("added successfully")
+    assert cast.boss.refund(900)["approvers"] == ["finance"]
+
+
+def test_on_a_phone_nothing_scrolls_sideways_and_a_long_item_can_be_approved(furnished, browse):
+    item = furnished.bot.propose(input={"amount": 1, "customer": "x" * 20_000})
+    page = browse("admin", "/admin/", viewport=PHONE, color_scheme="dark")
+    for path in ("", "reviews/reviewitem/", path_of(furnished.row("acme-bot")), "trust/trustrule/add/"):
+        page.goto(f"/admin/{path}")
+        assert not scrolls_sideways(page), path
+    page.goto(f"/admin/reviews/reviewitem/{item['id']}/change/")
+    assert not scrolls_sideways(page) and serious_faults(page) == []
+    expect(page.get_by_role("button", name="Reject")).to_be_in_viewport()
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator(".messagelist")).to_contain_text("Approved")
+    assert furnished.bot.read(item)["status"] == "approved"
+
+
+def test_the_admins_colours_are_those_of_the_other_pages():
+    def colours(name):
+        return dict(re.findall(r"(--[\w-]+): (light-dark\(.*\));", Path(finders.find(f"css/{name}.css")).read_text()))
+
+    assert colours("admin-theme") and colours("admin-theme").items() <= colours("base").items()

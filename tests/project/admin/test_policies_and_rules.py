@@ -1,0 +1,150 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reviews.admin.conditions import as_rows, condition_from
+from tests.project.admin.pages import path_of, row
+
+ADD_POLICY, ADD_RULE = "trust/approvalpolicy/add/", "trust/trustrule/add/"
+OVER_500 = row("condition", field="amount", operator="gt", value="500")
+
+
+def test_a_policy_made_without_json_holds_what_it_says(cast, visit):
+    escalation = row("escalate", afterHours="4", to="role:admin")
+    visit(ADD_POLICY).submit(OVER_500 | escalation, trigger="Billing.*", required_approver="Finance, carol@acme.test")
+    policy = cast.workspace.policies.get()
+    assert policy.condition == {"field": "amount", "operator": "gt", "value": 500}
+    assert policy.escalate == {"afterHours": 4, "to": ["role:admin"]}
+    assert cast.boss.refund(501)["approvers"] == ["carol@acme.test", "finance"]
+    assert cast.boss.refund(500)["status"] == "approved"
+    created = [event for event in cast.events() if event["data"].get("section") == "policies"]
+    assert [(event["actor"]["name"], event["actor"]["via"]) for event in created] == [("admin@acme.test", "admin")]
+
+
+@pytest.mark.parametrize(
+    ("operator", "typed", "value"),
+    [
+        ("eq", "42", 42),
+        ("eq", '"42"', "42"),
+        ("eq", "007", "007"),
+        ("ne", "true", True),
+        ("in", "EUR, 7", ["EUR", 7]),
+        ("starts_with", "42", "42"),
+        ("absent", "", False),
+    ],
+)
+def test_a_typed_value_gets_the_type_that_a_person_would_expect(operator, typed, value):
+    found = condition_from([{"field": "x", "operator": operator, "value": typed}], "all")["value"]
+    assert (found, type(found)) == (value, type(value))
+
+
+@settings(max_examples=100)
+@given(st.text("ab1,\"' .", min_size=1).map(str.strip).filter(bool) | st.integers(-9, 9) | st.booleans())
+def test_a_plain_comparison_is_shown_as_a_row_that_gives_it_back(value):
+    condition = {"field": "x", "operator": "eq", "value": value}
+    again = condition_from(*as_rows(condition))
+    assert (again, type(again["value"])) == (condition, type(value))
+
+
+@pytest.mark.parametrize(
+    ("changes", "fault"),
+    [
+        (row("condition", field="amount", operator="gt", value="1,000"), "needs a number"),
+        (row("condition", field="amount", operator="gt", value="1e999"), "needs a number"),
+        (row("condition", field="amount", operator=""), "Test: This field is required"),
+        (row("escalate", afterHours="0", to="finance"), "afterHours: must be greater than 0"),
+        ({"condition_json": '{"field": "a", "operater": "eq", "value": 1}'}, "did you mean `operator`"),
+        ({"condition_json": "[" * 100_000}, "nested more than"),
+        ({"condition_json": '{"field": "a", "operator": "eq", "value": NaN}'}, "finite number"),
+        ({"condition_json": "{}"}, "give `field`"),
+        ({"condition_json": "[]"}, "mapping"),
+        ({"condition_json": "false"}, "mapping"),
+        (OVER_500 | {"condition_json": '{"field": "a", "operator": "exists"}'}, "not both"),
+        ({"required_approver": "a@acme.test", "quorum": "2"}, "needs more approvers"),
+        ({"required_approver": "a\x00b"}, "NUL"),
+        ({"quorum": "9" * 30}, "less than or equal"),
+        ({"expiry_hours": "1e300"}, "finite number"),
+        ({"notify": "pigeon"}, "must be inbox, email"),
+        ({"trigger": ""}, "required"),
+    ],
+)
+def test_a_faulty_policy_is_refused_in_words_and_keeps_what_was_typed(cast, visit, changes, fault):
+    page = visit(ADD_POLICY).submit({"trigger": "billing.*", "name": "Typed with care"} | changes)
+    assert fault in page.errors
+    assert page.values["name"] == ["Typed with care"]
+    assert all(page.values[name] == [typed] for name, typed in changes.items())
+    assert not cast.workspace.policies.exists()
+
+
+def test_a_misspelt_approver_is_saved_with_a_warning(cast, visit):
+    assert "did you mean `finance`" in visit(ADD_POLICY).submit(trigger="a", required_approver="finanse").text
+
+
+@pytest.mark.parametrize(
+    ("sample", "shown"),
+    [
+        ("amount: 900", "Goes to a person The policy “big” asks for a review when amount is more than 500. Who must"),
+        ('{"amount": 20}', "Passes without a person Autonomy level 4"),
+        ('amount: "900"', "Goes to a person The policy “big” cannot tell"),
+        ("nonsense", "Write one field on each line"),
+    ],
+)
+def test_try_it_shows_the_verdict_and_its_reason_and_saves_nothing(cast, visit, sample, shown):
+    trial = {"sample-input": sample, "sample-agent": "boss", "_try": ""}
+    page = visit(ADD_POLICY).submit(OVER_500 | trial, name="big", trigger="billing.refund")
+    assert shown in page.text
+    assert not cast.workspace.policies.exists() and not cast.workspace.items.exists()
+
+
+def test_try_it_without_a_sample_shows_the_backtest_alone(cast, visit):
+    cast.boss.refund(900)
+    page = visit(ADD_POLICY).submit(OVER_500, trigger="billing.*", _try="")
+    assert "1 Reviews added" in page.text and not page.errors
+
+
+def test_try_it_uses_the_draft_in_place_of_the_stored_policy(cast, visit):
+    cast.configure(policies=[{"trigger": "billing.*", "effect": "deny"}])
+    page = visit(path_of(cast.workspace.policies.get())).submit(OVER_500, _try="", **{"sample-input": "amount: 1"})
+    assert "Name one action" in page.errors
+    assert "At autonomy level 1" in page.submit({"sample-action": "billing.refund"}, _try="").text
+    assert cast.workspace.policies.get().condition is None
+
+
+def test_a_rule_that_would_have_passed_a_rejected_item_is_saved_only_once_that_was_shown(cast, visit):
+    cast.alice.approve(cast.bot.refund(10, confidence=0.99))
+    cast.alice.decide(cast.bot.refund(700, confidence=0.99), "reject")
+    page = visit(ADD_RULE).submit(action="billing.refund", auto_approve_above="0.9", enabled="on")
+    assert "Not saved yet" in page.errors and "2 Reviews saved" in page.text and "Refund 700 to c-1" in page.text
+    other = page.submit(auto_approve_above="0.5")
+    assert "Not saved yet" in other.errors and not cast.workspace.rules.exists()
+    other.submit()
+    assert cast.workspace.rules.get().auto_approve_above == 0.5
+
+
+def test_a_rule_with_a_limit_made_in_the_form_is_enforced(cast, visit):
+    limit = row("limits", max="100", sum="amount", perHours="24")
+    visit(ADD_RULE).submit(limit, action="billing.refund", auto_approve_above="0.9", enabled="on")
+    assert [cast.bot.refund(amount, confidence=1)["status"] for amount in (60, 61)] == ["approved", "pending"]
+
+
+def test_a_suspension_outlives_a_saved_form_and_is_lifted_by_its_button(cast, visit):
+    cast.configure(rules=[{"action": "billing.refund", "autoApproveAbove": 0.9, "enabled": True, "sampleRate": 1}])
+    rule = cast.workspace.rules.get()
+    cast.alice.decide(cast.bot.refund(10, confidence=1), "reject")
+    assert "is suspended" in visit("").text
+    visit(path_of(rule)).submit(sample_rate="0")
+    assert "is suspended" in cast.bot.refund(11, confidence=1)["verdict"]["reason"]
+    visit(path_of(rule, "do/lift/")).submit()
+    assert cast.bot.refund(12, confidence=1)["status"] == "approved"
+
+
+def test_a_form_opened_before_someone_elses_change_does_not_undo_it_unawares(cast, visit):
+    cast.configure(policies=[{"trigger": "billing.refund"}])
+    path = path_of(cast.workspace.policies.get())
+    stale = visit(path)
+    visit(path).submit(quorum="2")
+    warned = stale.submit(name="Renamed")
+    assert "changed after you opened it" in warned.errors
+    assert cast.workspace.policies.get().quorum == 2
+    warned.submit()
+    assert cast.workspace.policies.get().name == "Renamed"
