@@ -22,13 +22,13 @@ MAX_TROUBLES = 5
 class DeliveryAdmin(ReadOnlyAdmin):
     about = "Every mail, Slack message and webhook. A channel that fails never delays or changes a decision."
 
-    list_display = ["notice", "channel", "to", "subject", "state", "attempts", "outcome", "created"]
+    list_display = ["notice", "state", "to", "subject", "outcome", "created"]
     list_filter = ["status", "channel", "purpose"]
     list_select_related = ["item", "event"]
     search_fields = ["target", "item__title"]
     ordering = ["-id"]
     actions = ["resend_selected"]
-    fields = ["notice", "channel", "to", "subject", "state", "outcome", "attempts", "created", "tried", "receipt"]
+    fields = ["notice", "to", "subject", "state", "outcome", "attempts", "created", "tried", "receipt"]
 
     def get_queryset(self, request: Any) -> QuerySet[Delivery]:
         heavy = ("item__input", "item__original_input", "item__context", "item__state", "event__body")
@@ -37,7 +37,7 @@ class DeliveryAdmin(ReadOnlyAdmin):
     def changelist_view(self, request: Any, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         if request.method == "GET" and self.has_view_permission(request):
             for each in failing_destinations(request.member.workspace)[:MAX_TROUBLES]:
-                since = f"has taken nothing since {moment(each.since)} ({each.undelivered} undelivered)"
+                since = f"has taken nothing since {moment(each.since)} ({each.failed} failed)"
                 messages.error(request, visible(f"{each.channel.capitalize()}: {each.target} {since}. {each.error}"))
             if mail_goes_to_outbox():
                 messages.warning(request, "EMAIL_URL is not set, so mail is written to the outbox folder and not sent.")
@@ -49,7 +49,7 @@ class DeliveryAdmin(ReadOnlyAdmin):
 
     @admin.display(description="to", ordering="target")
     def to(self, row: Delivery) -> str:
-        return visible(row.target)
+        return visible(f"{row.get_channel_display()} {row.target}")
 
     @admin.display(description="item")
     def subject(self, row: Delivery) -> str:

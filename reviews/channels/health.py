@@ -21,7 +21,7 @@ class Trouble:
     channel: str
     target: str
     since: datetime
-    undelivered: int
+    failed: int
     error: str
 
 

@@ -28,6 +28,7 @@ def send_by_mail(*deliveries: Delivery) -> str:
     first, member = deliveries[0], deliveries[0].member
     assert member
     latest = {delivery.item: delivery for delivery in deliveries if delivery.item}
+    context: dict[str, Any]
     if first.purpose not in Delivery.ASKING:
         bulletin = bulletin_of(first)
         template, subject, context = "bulletin", bulletin.subject, {"bulletin": bulletin}

@@ -1,5 +1,6 @@
 """What is at a link's address: a page that asks, and a POST that answers."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -115,11 +116,12 @@ def _confirmation(request: Request, code: str, *, typed: str = "", fault: Invali
         if isinstance(refusal, Conflict) and not fault:
             page.status_code = 200  # looking at a spent link is no error; answering with one is
         return page
+    card, is_request = card_of(link.item), link.item.kind == ReviewItem.Kind.REQUEST
     context = {
         "link": link,
         "item": link.item,
-        "card": card_of(link.item),
-        "is_request": link.item.kind == ReviewItem.Kind.REQUEST,
+        "card": replace(card, reason="") if is_request else card,  # nothing stopped a request: its agent asked
+        "is_request": is_request,
         "approving": decision == "approve",
         "seat": seat,
         "page_field": PAGE_FIELD,

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from connectors.models import ConsentRequest
 from reviews.models import Delivery
 from tests.reviews.requests.asking import ask, call, confirm, links_in, stranger
 from tests.support.cast import refusal, sweep
@@ -288,6 +289,16 @@ def test_a_person_is_asked_by_mail_to_connect_their_account(cast, smtp):
     [mail] = mails(smtp)
     assert (mail["To"], mail["Subject"]) == (cast.email("carol"), "Connect your gmail account")
     assert url in text_of(mail) and "2 Jan 2030, 03:04 UTC" in text_of(mail)
+
+
+def test_nobody_is_asked_for_a_consent_that_has_already_ended(cast, smtp):
+    gate = ConsentRequest.objects.create(
+        workspace=cast.workspace, service="gmail", agent_slug="bot", member=cast.row("bob"), asked=cast.email("bob")
+    )
+    gate.move(ConsentRequest.Status.TIMED_OUT)
+
+    assert mails(smtp) == []
+    assert Delivery.objects.get().skipped_because == "It was no longer needed."
 
 
 def test_with_slack_they_get_a_direct_message_and_mail_only_if_that_fails(cast, smtp, slack):
