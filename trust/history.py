@@ -3,10 +3,11 @@
 import hashlib
 import json
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from functools import lru_cache
+from typing import NamedTuple, Protocol
 
 from trust.conditions import is_number
 from trust.jsondata import JSON, JSONObject, lookup
@@ -37,11 +38,17 @@ class Charge(NamedTuple):
         return round(used + self.amount, 6) <= self.max  # rounded, so that three 0.1s fit in 0.3
 
 
+class Totals(Protocol):
+    """How much of each allowance is used. A dict will do."""
+
+    def get(self, allowance: Allowance, default: float, /) -> float: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class History:
     """Left empty, nothing has been used, turned down or sampled. History can only make a verdict stricter."""
 
-    used: Mapping[Allowance, float] = field(default_factory=dict)
+    used: Totals = field(default_factory=dict[Allowance, float])
     # The item in which this same input was lately rejected or sent back.
     turned_down_in: int | None = None
     # The item in which this same input was picked for a spot check that no person has answered.
@@ -75,29 +82,28 @@ def limit_charge(rule: StoredRule, limit: Limit, input: JSONObject) -> Charge | 
     return Charge(Allowance(meter, f"{meter}:{key}", limit.per_hours), amount, limit.max)
 
 
+@lru_cache(maxsize=1024)
 def budget_of(agent: str) -> Allowance:
     return Allowance(f"agent:{agent}", f"agent:{agent}")
 
 
 def name_of(value: JSON) -> str:
     """Text or a number in one spelling, so that `C-1 ` is the customer `c-1`. Anything else has no name."""
-    if is_number(value):
-        return str(int(value) if value == int(value) else value)
     if not isinstance(value, str):
-        return ""
+        return str(int(value) if value == int(value) else value) if is_number(value) else ""
     if not value.isascii():
         value = "".join(char for char in unicodedata.normalize("NFKC", value) if unicodedata.category(char) != "Cf")
     return " ".join(value.casefold().split())
 
 
 def fingerprint(action_id: str, input: JSONObject) -> str:
+    return hashlib.sha256(json.dumps([action_id, gist(input)]).encode()).hexdigest()
+
+
+def gist(value: JSON) -> Hashable:
     """Equal for inputs that differ only in letter case, spacing, invisible characters or empty fields."""
-    return hashlib.sha256(json.dumps([action_id, _plain(input)], sort_keys=True).encode()).hexdigest()
-
-
-def _plain(value: JSON) -> JSON:
     if isinstance(value, dict):
-        return {key: plain for key, child in value.items() if (plain := _plain(child)) not in ("", [], {})}
+        return tuple([(key, part) for key in sorted(value) if (part := gist(value[key]))])
     if isinstance(value, list):
-        return [_plain(child) for child in value]
-    return value if isinstance(value, bool) else name_of(value)
+        return tuple(map(gist, value))
+    return json.dumps(value) if isinstance(value, bool) else name_of(value)

@@ -9,6 +9,7 @@ from typing import Any
 
 from connectors.catalogue import find_action
 from reviews.earned.replay import PastItem, Replay, past_items
+from reviews.models import ReviewItem
 from trust.addresses import absolute_url
 from trust.configuration import Configuration, configuration_of
 from trust.models import ApprovalPolicy, TrustRule, Workspace
@@ -69,8 +70,6 @@ class Backtest:
             self.saved += item.verdict == "review"
             self.unrefused += item.verdict == "deny"
             self.expected_spot_checks += verdict.rule.sample_rate if verdict.rule else 0
-            if item.objection:
-                self.misses.append(Miss(item.id, visible(item.title), item.agent_slug, item.created_at, item.objection))
 
 
 def backtest(
@@ -126,9 +125,21 @@ def _bearing(configuration: Configuration, action_id: str, agents: tuple[str, ..
 
 def _run(workspace: Workspace, configuration: Configuration, concerns: Concerns) -> Backtest:
     result, replay, concerns = Backtest(), Replay(configuration), cache(concerns)
+    objections = {}
     for item in past_items(workspace):
         verdict = replay.judge(item)  # all of them, since actions share limits and budgets
         if verdict and concerns(item.action_id, (item.agent_slug, *item.agent_slugs)):
             result.count(item, verdict)
-    result.misses.reverse()
+            if verdict.outcome == "allow" and item.objection:
+                objections[item.id] = item.objection
+    result.misses = _misses(objections)
     return result
+
+
+def _misses(objections: dict[int, str]) -> list[Miss]:
+    """Newest first."""
+    items = ReviewItem.objects.only("title", "agent_slug", "created_at", "input", "sensitive").in_bulk(objections)
+    return [
+        Miss(pk, visible(item.masked(item.title)), item.agent_slug, item.created_at, objections[pk])
+        for pk, item in sorted(items.items(), reverse=True)
+    ]

@@ -137,7 +137,8 @@ def _unusual(items: Sequence[ReviewItem], configuration: Configuration) -> Found
         for path in amounts[item.pk]:
             usual = past[item.action_id, path].usual_amount
             if usual and lookup(item.input, path) > usual[1]:
-                message = f"The value of “{path}” is far above the usual {figure(usual[0])}."
+                roughly = figure(float(f"{usual[0]:.3g}"))
+                message = f"The value of “{path}” is far above the usual {roughly}."
                 yield item, _flag("unusual_amount", message, path)
 
 

@@ -2,22 +2,23 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from functools import lru_cache
 
 from django.db.models import Case, DateTimeField, Q, When
+from django.utils import timezone
 
 from connectors.catalogue import find_action
 from reviews.judging import facts_of
 from reviews.models import ReviewItem, Vote
 from trust.configuration import Configuration
-from trust.history import HOLD_FOR, Allowance, History, amount_in, budget_of, fingerprint
+from trust.history import HOLD_FOR, Allowance, History, amount_in, budget_of, gist
 from trust.json_schema import problems_with
 from trust.jsondata import JSONObject
 from trust.models import Workspace
-from trust.verdict import Facts, Verdict, allowances_at_stake, reach_verdict
+from trust.verdict import Facts, Verdict, reach_verdict
 
 MOST_ITEMS = 100_000
 
@@ -31,7 +32,6 @@ class PastItem:
     """The few columns that a replay needs. Making a model of each row would take most of its time."""
 
     id: int
-    title: str
     action_id: str
     agent_slug: str
     started_by: str
@@ -86,19 +86,21 @@ def past_items(workspace: Workspace, where: Q | None = None) -> Iterator[PastIte
         yield PastItem(*row, sent_back=row[0] in sent_back)  # type: ignore[misc]
 
 
-class _Account:
+class _Ledger:
     """Running sums, so that the total over any span is one search."""
 
     def __init__(self) -> None:
-        self.times: list[datetime] = []
-        self.sums: list[float] = [0]
+        self.now = timezone.now()
+        self._accounts: dict[str, tuple[list[datetime], list[float]]] = defaultdict(lambda: ([], [0]))
 
-    def add(self, at: datetime, amount: float) -> None:
-        self.times.append(at)
-        self.sums.append(self.sums[-1] + amount)
+    def add(self, account: str, amount: float) -> None:
+        times, sums = self._accounts[account]
+        times.append(self.now)
+        sums.append(sums[-1] + amount)
 
-    def total(self, since: datetime) -> float:
-        return self.sums[-1] - self.sums[bisect_left(self.times, since)]
+    def get(self, allowance: Allowance, default: float, /) -> float:
+        times, sums = self._accounts[allowance.account]
+        return sums[-1] - sums[bisect_left(times, allowance.since(self.now))] if times else default
 
 
 class Replay:
@@ -106,15 +108,17 @@ class Replay:
 
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
-        self._accounts: dict[str, _Account] = defaultdict(_Account)
-        self._rejected: dict[str, tuple[int, datetime]] = {}
+        self._ledger = _Ledger()
+        self._history = History(used=self._ledger)
+        self._rejected: dict[tuple[str, Hashable], tuple[int, datetime]] = {}
         self._settings = lru_cache(maxsize=4096)(self._settings_for)
 
     def facts(self, item: PastItem) -> Facts:
         """As `propose` would gather them today."""
         same = self._settings(item.action_id, item.agent_slug, item.started_by, item.autonomy_level)
         required = same["approval_required"] or item.approval_required
-        return Facts(**same | {"input": item.proposed, "confidence": item.confidence, "approval_required": required})
+        own: JSONObject = {"input": item.proposed, "confidence": item.confidence, "approval_required": required}
+        return Facts(**same | own)
 
     def _settings_for(self, action_id: str, agent_slug: str, started_by: str, level: int | None) -> JSONObject:
         like = ReviewItem(agent_slug=agent_slug, started_by=started_by, autonomy_level=level)
@@ -126,9 +130,12 @@ class Replay:
         facts = self.facts(item)
         if any(agent.ended for agent in facts.agents):
             return None
-        verdict = reach_verdict(facts)
-        if verdict.outcome == "allow" and not item.covered:
-            verdict = _INCOMPLETE if self._was_incomplete(item) else reach_verdict(facts, self._history(item, facts))
+        self._ledger.now = item.created_at
+        verdict = reach_verdict(facts, self._history)
+        if verdict.outcome == "allow" and self._was_incomplete(item):
+            verdict = _INCOMPLETE
+        elif verdict.outcome == "allow" and (earlier := self._turned_down_in(item, facts)):
+            verdict = reach_verdict(facts, replace(self._history, turned_down_in=earlier))
         self._remember(item, facts, verdict)
         return verdict
 
@@ -138,27 +145,21 @@ class Replay:
             return False
         return bool(problems_with(item.proposed, find_action(self.configuration, item.action_id).input_schema))
 
-    def _history(self, item: PastItem, facts: Facts) -> History:
-        now = item.created_at
-        used: dict[Allowance, float] = {
-            each: self._accounts[each.account].total(each.since(now)) for each in allowances_at_stake(facts)
-        }
-        rejected = facts.external and self._rejected and self._rejected.get(fingerprint(item.action_id, facts.input))
-        return History(
-            used=used, turned_down_in=rejected[0] if rejected and rejected[1] <= now < rejected[1] + HOLD_FOR else None
-        )
+    def _turned_down_in(self, item: PastItem, facts: Facts) -> int | None:
+        rejected = facts.external and self._rejected and self._rejected.get((item.action_id, gist(facts.input)))
+        return rejected[0] if rejected and timedelta(0) <= item.created_at - rejected[1] < HOLD_FOR else None
 
     def _remember(self, item: PastItem, facts: Facts, verdict: Verdict) -> None:
         passed = verdict.outcome == "allow" and not item.covered
         if passed:
             for account, amount in {each.allowance.account: each.amount for each in verdict.charges}.items():
-                self._accounts[account].add(item.created_at, amount)
+                self._ledger.add(account, amount)
         elif item.rejected_at:
-            self._rejected[fingerprint(item.action_id, facts.input)] = item.id, item.rejected_at
+            self._rejected[item.action_id, gist(facts.input)] = item.id, item.rejected_at
         elif item.status == Status.APPROVED and item.decided_by_type == "user" and self._rejected:
-            self._rejected.pop(fingerprint(item.action_id, item.input), None)
+            self._rejected.pop((item.action_id, gist(item.input)), None)
         approved = passed or (verdict.outcome != "deny" and item.status == Status.APPROVED)
         ran = facts.input if passed else item.input
         if approved and facts.cost_field and (cost := amount_in(ran, facts.cost_field)):
             for slug in item.agent_slugs:
-                self._accounts[budget_of(slug).account].add(item.created_at, cost)
+                self._ledger.add(budget_of(slug).account, cost)

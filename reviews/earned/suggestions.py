@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from math import ceil, floor
+from textwrap import indent
 
 import yaml
 from django.db.models import Exists, OuterRef, Q
@@ -59,7 +60,9 @@ class Suggestion:
     @property
     def yaml(self) -> str:
         rule = _whole_numbers(self.rule.model_dump(mode="json", exclude_defaults=True))
-        return yaml.safe_dump({"rules": [rule]}, sort_keys=False, default_flow_style=None, allow_unicode=True)
+        flow_style = None if self.rule.condition or self.rule.limits else False  # one line for each innermost mapping
+        entry = yaml.safe_dump([rule], sort_keys=False, default_flow_style=flow_style, allow_unicode=True)
+        return "rules:\n" + indent(entry, "  ")
 
 
 @dataclass(frozen=True)

@@ -50,10 +50,10 @@ def test_a_sensitive_amount_is_never_quoted(cast, regulars):
 
 
 def test_a_nested_cost_is_an_amount(cast):
-    cast.configure(actions=[{"id": "buy", "costField": 'order.it\'s "net"'}])
-    decided_by_alice(cast, [({"order": {'it\'s "net"': 5}}, "approved")] * 5, action="buy")
-    item = cast.bot.propose("buy", {"order": {'it\'s "net"': 500}})
-    assert flags(cast.alice, item) == [("unusual_amount", 'order.it\'s "net"')]
+    cast.configure(actions=[{"id": "buy", "costField": "order.buyer's net"}])
+    decided_by_alice(cast, [({"order": {"buyer's net": 5}}, "approved")] * 5, action="buy")
+    item = cast.bot.propose("buy", {"order": {"buyer's net": 500}})
+    assert flags(cast.alice, item) == [("unusual_amount", "order.buyer's net")]
 
 
 def test_a_repeat_of_a_rejection_and_a_broken_budget_are_flagged(cast):

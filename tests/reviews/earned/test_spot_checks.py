@@ -74,6 +74,25 @@ def test_a_rejected_sample_suspends_the_rule_and_applying_the_file_again_does_no
     assert sure(cast.bot, 4)["status"] == "approved"
 
 
+def test_the_admins_are_told_of_a_suspension(cast, sampled, smtp):
+    reject(cast.alice, sampled(1))
+    sweep()
+    assert [mail["To"] for mail in smtp.messages if "suspended" in mail["Subject"]] == ["admin@acme.test"]
+
+
+def test_an_action_that_a_person_approved_at_an_earlier_step_is_neither_sampled_nor_counted(cast):
+    refund = {"action": "billing.refund", "input": {"amount": 5, "customer": "c-1"}, "confidence": 1}
+    steps = [{"name": "ok", "type": "approve", "prompt": "Refund?"}, {"name": "pay", "type": "action", **refund}]
+    workflow = {"slug": "pay", "name": "Pay", "agent": "bot", "trigger": {"type": "manual"}, "steps": steps}
+    rule = RULE | {"limits": [{"max": 1, "perHours": 1}]}
+    cast.configure({"workflows/pay.yaml": workflow}, rules=[rule | {"sampleRate": 1}])
+    cast.alice.approve(cast.bot.start("pay")["pause"])
+    sweep()
+    assert cast.workspace.items.get(action_id="billing.refund").covered_by_id
+    cast.configure(rules=[rule])
+    assert statuses(sure(cast.bot, 6), sure(cast.bot, 7)) == ["approved", "pending"]
+
+
 def test_two_rejected_samples_suspend_once(cast, sampled):
     for item in (sampled(1), sampled(2)):
         reject(cast.alice, item)

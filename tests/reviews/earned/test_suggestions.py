@@ -100,11 +100,22 @@ def test_an_admin_on_a_phone_copies_the_yaml_sees_the_backtest_and_turns_the_rul
     page.get_by_role("button", name="Copy the YAML").click()
     page.get_by_text("Copied.").wait_for()
     assert page.evaluate("navigator.clipboard.readText()") == only_suggestion(cast).yaml
-    assert not scrolls_sideways(page) and not serious_faults(page)
+    assert not scrolls_sideways(page)
 
     page.get_by_role("link", name="Backtest and turn on").click()
     page.get_by_text("240 reviews saved").wait_for()
-    assert not scrolls_sideways(page) and not serious_faults(page)
+    assert not scrolls_sideways(page)
     page.get_by_role("button", name="Turn this rule on").click()
     page.get_by_text("“billing.refund for bot” is on").wait_for()
     assert passes(sure(cast.bot, 80))
+
+
+def test_the_pages_have_no_serious_fault_of_accessibility(cast, browse):
+    decided_by_alice(cast, [({"amount": 5, "customer": "c-1"}, "rejected"), ({"amount": 75}, "approved")])
+    safe_up_to_80(cast)
+    # To read the admin's stylesheets, the checker copies them into inline styles, which the pages' policy forbids.
+    page = browse("admin", page_of(), bypass_csp=True)
+    assert serious_faults(page) == []
+    page.get_by_role("link", name="Backtest and turn on").click()
+    page.get_by_role("link", name="Refund 5").wait_for()
+    assert serious_faults(page) == []
