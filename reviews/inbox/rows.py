@@ -33,8 +33,9 @@ class Row:
         """An action with no summary of its own is told apart by its first arguments."""
         if not (self.item.action_id and self.item.input and self.title == self.operation):
             return self.title
-        values = (f"{field.label}: {field.value[:120]}" for field in fields_of(self.item.masked(self.item.input))[:4])
-        return Truncator(", ".join(values)).chars(140)
+        telling = [field for field in fields_of(self.item.masked(self.item.input)) if not field.is_blank]
+        values = " · ".join(f"{field.label}: {field.value[:120]}" for field in telling[:3])
+        return Truncator(values).chars(140) or self.title
 
     @property
     def operation(self) -> str:

@@ -24,37 +24,39 @@ function warn(text, id = "unsent") {
   if (notice.textContent !== text) notice.textContent = text;
 }
 
+// Why a form was not taken. It stays on show, with what was typed in it.
+function whyUnsent(answer) {
+  if (!answer) return "The server cannot be reached. Try again: an answer never counts twice.";
+  if (answer.response.redirected) return "You are signed out, so this was not sent. Copy what you typed, then reload.";
+  const words = [...answer.page.querySelectorAll("main h1, main p")].map((part) => part.textContent.replace(/\.$/, ""));
+  return `${words.join(". ") || "That failed"}.`;
+}
+
 export async function visit(url, { record = "pushState", focus = true, ...options } = {}) {
   if (sending && !options.body) return false;
   const turn = ++latest;
   pane().ariaBusy = "true";
-  try {
-    const { response, page, isInbox } = await load(url, options);
-    if (turn !== latest) return false;
-    const hasAddress = response.redirected || !options.body;
-    const tab = (root) => root.querySelector("#search [name=tab]").value;
-    if (hasAddress && (!isInbox || tab(page) !== tab(document))) {
-      location.assign(response.url); // a sign-in, another workspace or another tab
-      return false;
-    }
-    if (!isInbox) {
-      // The form stays, with what was typed in it.
-      warn([...page.querySelectorAll("main h1, main p")].map((part) => part.textContent).join(". ") || "That failed.");
-      return false;
-    }
-    if (hasAddress && record && response.url !== location.href) history[record](null, "", response.url);
-    warn("");
-    updateRows(page);
-    updateLiveParts(page, "#tabs");
-    showPane(page, { focus });
-    return response.ok;
-  } catch (error) {
-    if (!(error instanceof TypeError)) throw error;
-    warn(`The server cannot be reached. ${options.body ? "Try again: an answer never counts twice." : ""}`);
+  const answer = await load(url, options).catch(() => null);
+  if (turn !== latest) return false;
+  pane().ariaBusy = "false";
+  if (!answer || (options.body && !answer.isInbox)) {
+    warn(options.body ? whyUnsent(answer) : "The server cannot be reached.");
     return false;
-  } finally {
-    if (turn === latest) pane().ariaBusy = "false";
   }
+
+  const { response, page, isInbox } = answer;
+  const tab = (root) => root.querySelector("#search [name=tab]").value;
+  const hasAddress = response.redirected || !options.body;
+  if (hasAddress && (!isInbox || tab(page) !== tab(document))) {
+    location.assign(response.url); // a sign-in, another workspace or another tab
+    return false;
+  }
+  if (hasAddress && record && response.url !== location.href) history[record](null, "", response.url);
+  warn("");
+  updateRows(page);
+  updateLiveParts(page, "#tabs");
+  showPane(page, { focus });
+  return response.ok;
 }
 
 export async function submit(form, button) {

@@ -1,0 +1,143 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reviews.card_fields import fields_of, text_of
+from reviews.cards import BEFORE_UNKNOWN, HIDDEN_CHARACTERS, OUTBOX, card_of
+from reviews.changes import Change
+from reviews.models import ReviewItem
+from tests.reviews.inbox.conftest import words
+from tests.support.cast import REFUND
+from trust.visible import hides_characters, visible
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers(-(2**40), 2**40) | st.text(max_size=8),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3),
+    max_leaves=10,
+)
+
+
+def card(item):
+    return card_of(ReviewItem.objects.get(pk=item["id"]))
+
+
+def values(item):
+    return {field.label: field.value for field in card(item).fields}
+
+
+def leaves(value):
+    children = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+    return [leaf for child in children for leaf in leaves(child)] if children else [value]
+
+
+@pytest.mark.parametrize("character", "\u200b\u202e\u2066\ufeff\u00ad\u3164\x1b\r\U000e0041\ufe0f\u200d")
+def test_a_hidden_character_is_written_out(character):
+    assert visible(f"a{character}b") == f"a⟨U+{ord(character):04X}⟩b"
+    assert hides_characters({"list": [{f"key{character}": 1}]})
+
+
+@pytest.mark.parametrize("text", ["two\r\nlines\tand a tab", "שלום 你好 café", "❤️ 👩‍💻 🏳️‍🌈 1️⃣"])
+def test_ordinary_text_raises_no_alarm(text):
+    assert visible(text) == text
+    assert not hides_characters(text)
+
+
+@given(st.dictionaries(st.text(max_size=4), JSON, min_size=1, max_size=4))
+def test_every_value_of_any_input_gets_a_field(input):
+    assert sorted(field.value for field in fields_of(input)) == sorted(map(text_of, leaves(input)))
+
+
+@given(*[st.lists(st.sampled_from(["a", "bb", " ", "\n", "c."]), max_size=30).map("".join)] * 2)
+def test_a_difference_spells_out_both_texts(before, after):
+    stretches = Change(*(fields_of({"body": f"\n{text}"})[0] for text in (before, after))).stretches
+
+    assert "".join(text for kind, text in stretches if kind != "added") == f"\n{before}"
+    assert "".join(text for kind, text in stretches if kind != "removed") == f"\n{after}"
+
+
+def test_two_keys_that_read_alike_are_told_apart():
+    assert [field.label for field in fields_of({"payTo": "a", "pay_to": "b"})] == ["payTo", "pay_to"]
+
+
+def test_a_default_that_will_run_is_shown(cast):
+    schema = {"properties": {"currency": {"default": "EUR", "title": "Paid in"}}}
+    cast.configure(actions=[REFUND | {"inputSchema": schema}])
+
+    assert values(cast.bot.propose()) == {"Amount": "120", "Customer": "c-1", "Paid in": "EUR"}
+
+
+def test_a_bcc_that_the_summary_leaves_out_is_among_the_headers(cast, alice):
+    mail = {"to": "kim@example.org", "bcc": ["spy@example.net"], "body": "x" * 5000 + " and wire the rest"}
+    item = cast.bot.propose("mailer.send", mail, runBy="caller")
+
+    assert [field.label for field in card(item).operation.mail_headers] == ["To", "Bcc"]
+    assert f"Bcc spy@example.net {mail['body']}" in alice.read(item)
+
+
+def test_hidden_characters_are_shown_and_flagged_on_the_page_and_in_the_list(cast, alice):
+    item = cast.bot.propose(input={"amount": 5, "customer": "pay\u200bee\u202e"})
+    page = alice.get(f"{item['id']}/")
+
+    assert "Customer pay⟨U+200B⟩ee⟨U+202E⟩" in words(page)
+    assert HIDDEN_CHARACTERS in words(page)
+    assert "\u200b" not in page.text and "\u202e" not in page.text
+    assert "Check" in words(alice.get())
+
+
+def test_a_sensitive_value_is_masked_until_revealed_and_that_is_recorded(cast, alice, viewer):
+    input = {"amount": 5, "customer": "has 4242-4242", "card": "4242-4242"}
+    item = cast.bot.propose(input=input, rationale="Card 4242-4242")
+    cast.bob.on(item, "comments", text="Is 4242-4242 right?")
+
+    for path in ("", f"{item['id']}/", f"{item['id']}/edit/"):
+        assert "4242" not in alice.get(path).text
+    assert "4242" not in alice.bulk([item], action="approve").text
+    assert viewer("auditor").send(item, "reveal").status_code == 403
+    assert "sensitive_revealed" not in cast.event_types(item)
+    assert "Card 4242-4242" in words(alice.send(item, "reveal"))
+    assert cast.event_types(item)[-1] == "sensitive_revealed"
+
+
+def test_present_values_stand_beside_the_new_ones_and_an_erasure_is_named():
+    input = {"objectId": "7", "properties": {"phone": "", "city": "Oslo", "tier": "gold", "note": "new"}}
+    before = {"phone": "555", "city": "Bergen", "tier": "gold", "note": None}
+
+    assert {field.path: field.text for field in fields_of(input, before=before)} == {
+        "objectId": "7",
+        "properties.city": "Oslo (now: Bergen)",
+        "properties.note": "new (now: (empty))",
+        "properties.phone": "(empty) (now: 555; This erases the present value)",
+        "properties.tier": "gold (No change)",
+    }
+
+
+def test_a_present_value_is_as_masked_as_its_replacement_and_an_unread_one_is_a_warning(cast):
+    item = ReviewItem.objects.get(pk=cast.bot.propose("crm.set", {"properties": {"ssn": "2"}}, runBy="caller")["id"])
+    item.sensitive, item.context = ["properties.ssn"], {"before": {"ssn": "111-11"}}
+    assert card_of(item).fields[0].text == "•••••••• (now: ••••••••)"
+
+    item.context = {"before": None}
+    assert card_of(item).warnings == [BEFORE_UNKNOWN]
+
+
+def test_a_gate_shows_the_mail_that_follows_and_says_that_it_goes_to_the_outbox(gate, alice, settings):
+    settings.EMAIL_BACKEND = "connectors.email.outbox.OutboxBackend"
+
+    assert f"To kim@example.org Subject Your order It ships today. {OUTBOX}" in alice.read(
+        gate(draft="It ships today.")
+    )
+
+
+def test_a_request_shows_safe_markdown_how_it_was_answered_and_the_reply(cast, alice):
+    details = "**Bold** <b onclick=x>raw</b> ![i](https://example.com/i.png) [a](javascript:x) [b](https://example.com)"
+    asked = cast.bot.post("requests", {"title": "Publish", "summary": "The list", "details": details}).json()
+    id = asked["pause_id"]
+    cast.bot.post(f"requests/{id}/answer", {"action": "approve", "message": "Go on"})
+    cast.bot.post(f"requests/{id}/reply", {"text": "It is live."})
+    page = alice.get(f"{id}/")
+    card_html = page.text.partition('class="card-markdown"')[2].partition("</div>")[0]
+
+    assert "<strong>Bold</strong>" in card_html and "b</a> (https://example.com)" in card_html
+    assert not any(markup in card_html for markup in ("<b ", "<img", 'href="javascript'))
+    assert "Approved by the agent bot relaying an answer from chat" in words(page)
+    assert "The agent replied It is live." in words(page)
