@@ -121,7 +121,6 @@ def _confirmation(request: Request, code: str, *, typed: str = "", fault: Invali
         "link": link,
         "item": link.item,
         "card": replace(card, reason="") if is_request else card,  # nothing stopped a request: its agent asked
-        "is_request": is_request,
         "approving": decision == "approve",
         "seat": seat,
         "page_field": PAGE_FIELD,
