@@ -1,12 +1,12 @@
 """The numbers on the Oversight page. The database does the counting, in the same few queries at any size."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 from typing import Any, Self
 
-from django.db.models import Case, CharField, Count, F, Q, QuerySet, Value, When, Window
-from django.db.models.expressions import Combinable
+from django.db.models import Case, CharField, Count, Expression, F, Q, QuerySet, Value, When, Window
 from django.db.models.functions import Coalesce, Concat, NullIf, RowNumber, TruncDate
 from django.utils import timezone
 
@@ -147,12 +147,13 @@ def figures_for(workspace: Workspace, *, days: int, action: str = "", agent: str
     )
 
 
-def _tallies(items: Items, by: Combinable) -> dict[Any, Tally]:
+def _tallies(items: Items, by: Expression | F) -> dict[Any, Tally]:
     counts = {name: Count("id", filter=condition) for name, condition in _COUNTED.items()}
-    return {row.pop("key"): Tally(**row) for row in items.values(key=by).annotate(**counts)}
+    rows: Iterable[Any] = items.values(key=by).annotate(**counts)
+    return {row.pop("key"): Tally(**row) for row in rows}
 
 
-def _median_waits(items: Items, by: Combinable) -> dict[Any, timedelta]:
+def _median_waits(items: Items, by: Expression | F) -> dict[Any, timedelta]:
     """The lower median, by window functions, since SQLite has no percentiles."""
     ranked = items.filter(outcomes.ANSWERED).annotate(
         key=by,
@@ -180,7 +181,7 @@ def _waits(items: Items) -> dict[str, int]:
     return {name: counts.get(name, 0) for name in [*WAITS, LONGEST_WAIT]}
 
 
-def _breakdown(items: Items, by: Combinable) -> Breakdown:
+def _breakdown(items: Items, by: Expression | F) -> Breakdown:
     medians = _median_waits(items, by)
     rows = [Row(name, tally, medians.get(name)) for name, tally in _tallies(items, by).items()]
     rows.sort(key=lambda row: (-row.tally.total, row.name))

@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import re
+from array import array
 from collections.abc import Callable, Iterable, Iterator
 
 from django.db.models import QuerySet
@@ -72,14 +73,15 @@ def decision_lines(workspace: Workspace) -> Iterator[str]:
         yield _line(read(item) for read in COLUMNS.values())
 
 
-def _in_batches(items: QuerySet[ReviewItem]) -> Iterator[ReviewItem]:
-    items = items.annotate(edited=flag(EDITED)).select_related("execution").prefetch_related("votes").order_by("id")
+def _in_batches(wanted: QuerySet[ReviewItem]) -> Iterator[ReviewItem]:
+    # The ids come first, at eight bytes each. Asked for "the next 250", SQLite would sort all the rest each time.
+    ids = array("q", wanted.order_by("id").values_list("id", flat=True).iterator())
+    items = ReviewItem.objects.annotate(edited=flag(EDITED)).select_related("execution").prefetch_related("votes")
     items = items.defer("state", "context", "execution__input", "execution__result", "execution__before")
-    after = 0
-    while batch := list(items.filter(id__gt=after)[:BATCH]):
+    for start in range(0, len(ids), BATCH):
+        batch = list(items.filter(id__in=ids[start : start + BATCH].tolist()).order_by("id"))
         free_connection()
         yield from batch
-        after = batch[-1].pk
 
 
 def _line(values: Iterable[object]) -> str:

@@ -24,9 +24,12 @@ LINES_PER_CHUNK = 100
 
 
 class Scope(forms.Form):
-    days = forms.TypedChoiceField(choices=list(PERIODS.items()), coerce=int, required=False, empty_value=30)
+    days = forms.TypedChoiceField(choices=list(PERIODS.items()), coerce=int, required=False)
     action = forms.CharField(required=False, max_length=200)
     agent = forms.CharField(required=False, max_length=100)
+
+    def clean_days(self) -> int:
+        return self.cleaned_data["days"] or 30
 
 
 def _workspace(request: MemberRequest) -> Workspace:
