@@ -41,6 +41,9 @@ def test_a_run_is_started_and_followed_to_its_end_without_disturbing_typing(cast
 
     cast.bob.approve(item)
     sweep()
+    expect(current).to_contain_text("email.send", **POLLED)
+    cast.bob.approve({"kind": "action", "id": Run.objects.get(started_by="carol@acme.test").waiting_on_id})
+    sweep()
     expect(page).to_have_title("Completed: Reply to a customer · Countersign", **POLLED)
     expect(reason).to_have_count(0)
     assert page.locator("#run").get_attribute("hx-get") is None
