@@ -77,7 +77,7 @@ def _in_batches(wanted: QuerySet[ReviewItem]) -> Iterator[ReviewItem]:
     # The ids come first, at eight bytes each. Asked for "the next 250", SQLite would sort all the rest each time.
     ids = array("q", wanted.order_by("id").values_list("id", flat=True).iterator())
     items = ReviewItem.objects.annotate(edited=flag(EDITED)).select_related("execution").prefetch_related("votes")
-    items = items.defer("state", "context", "execution__input", "execution__result", "execution__before")
+    items = items.defer("state", "execution__input", "execution__result", "execution__before")
     for start in range(0, len(ids), BATCH):
         batch = list(items.filter(id__in=ids[start : start + BATCH].tolist()).order_by("id"))
         free_connection()
