@@ -26,7 +26,8 @@ class ConnectorAdmin(WorkspaceAdmin):
     about = "How the server reaches a service. Addresses and credentials come from here, never from an agent."
     form = ConnectorForm
     fields = ["name", "options"]
-    fixed_fields = ordering = ["name"]
+    fixed_fields = ["name"]
+    ordering = ["name"]
     list_display = ["name", "secret"]
 
     def secret(self, connector: Connector) -> str:
@@ -81,7 +82,8 @@ class SourceAdmin(WorkspaceAdmin):
     about = "What a workflow's sync step reads. A source that fails never fails the run."
     form = SourceForm
     fields = ["slug", "name", "kind", "config"]
-    fixed_fields = ordering = ["slug"]
+    fixed_fields = ["slug"]
+    ordering = ["slug"]
     list_display = ["slug", "name", "kind", "known_kind"]
     search_fields = ["slug", "name"]
 

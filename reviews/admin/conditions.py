@@ -93,7 +93,7 @@ class ConditionForm(WorkspaceForm):
         super().__init__(*args, **kwargs)
         stored = self.instance.condition
         rows, match = (as_rows(stored) if stored else None) or ([], "all")
-        self.initial |= {"condition": rows, "match": match, "condition_json": None if rows else stored}
+        self.initial.update(condition=rows, match=match, condition_json=None if rows else stored)
         self.uses_json = False
 
     def clean(self) -> dict[str, Any]:

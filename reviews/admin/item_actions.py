@@ -54,8 +54,8 @@ class BulkActions(ReadOnlyAdmin):
                 ready.append((item, card_of(item)))
                 overrides += standing["overrides"]
         title = f"{action.capitalize()} {len(ready)} item{'' if len(ready) == 1 else 's'}"
-        context = {"ready": ready, "left_out": left_out, "overrides": overrides, "verb": action, "form": form}
-        return self.page(request, "admin/bulk_confirm.html", title=title, **context)
+        context: dict[str, Any] = {"ready": ready, "left_out": left_out, "overrides": overrides}
+        return self.page(request, "admin/bulk_confirm.html", title=title, verb=action, form=form, **context)
 
     def get_urls(self) -> list[Any]:
         return [self.route("decide/<slug:action>/", self.decide_view, "decide"), *super().get_urls()]

@@ -55,7 +55,7 @@ class ItemPage(ReadOnlyAdmin):
         if "reveal" in request.POST:
             record(REVEALED, item)
             typed = AnswerForm(item=item)
-            typed.initial |= {name: request.POST[name] for name in ("reason", "body") if name in request.POST}
+            typed.initial.update({name: request.POST[name] for name in ("reason", "body") if name in request.POST})
             return self._item_page(request, item, typed, reveal=True)
         if form.is_valid():
             try:
@@ -65,7 +65,7 @@ class ItemPage(ReadOnlyAdmin):
                 item = self.get_object(request, unquote(object_id))
             else:
                 messages.success(request, f"{title_of(decided)}: {Result(item.pk, decided).message}")
-                context = {"opts": self.opts, "preserved_filters": self.get_preserved_filters(request)}
+                context: Any = {"opts": self.opts, "preserved_filters": self.get_preserved_filters(request)}
                 return redirect(add_preserved_filters(context, page_of(item, "changelist")))
         return self._item_page(request, item, form)
 

@@ -6,6 +6,7 @@ from django import forms
 from django.contrib import admin
 from django.contrib.admin import helpers
 from django.db.models import QuerySet
+from django.utils.safestring import SafeString
 
 from reviews.admin.filters import QueueFilter
 from reviews.admin.item_actions import BulkActions
@@ -28,7 +29,8 @@ class ItemAdmin(ItemPage, BulkActions):
     def get_queryset(self, request: Any) -> QuerySet:
         return super().get_queryset(request).select_related("workspace", "execution")
 
-    def action_checkbox(self, item: ReviewItem) -> str:
+    def action_checkbox(self, item: ReviewItem) -> SafeString:
+        """The stock box is labelled with the raw title, hidden characters and all."""
         box = forms.CheckboxInput({"class": "action-select", "aria-label": f"Select {title_of(item)}"}, lambda _: False)
         return box.render(helpers.ACTION_CHECKBOX_NAME, str(item.pk))
 

@@ -30,7 +30,7 @@ Draft = ApprovalPolicy | TrustRule
 class SampleField(JsonField):
     """A JSON object, or lines such as `amount: 900`."""
 
-    def to_python(self, value: Any) -> JSONObject:
+    def to_python(self, value: Any) -> Any:
         text = (value or "").strip()
         if text.startswith("{"):
             return super().to_python(text)

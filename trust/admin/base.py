@@ -1,5 +1,6 @@
 """The base of every admin page: one workspace's rows, which its admins manage and its auditors read."""
 
+from collections.abc import Sequence
 from inspect import getmembers_static
 from typing import Any
 
@@ -20,12 +21,21 @@ from trust.errors import Refusal
 from trust.models import Audited
 
 
+class TextValuesFilter(admin.AllValuesFieldListFilter):
+    """The values in the page's own rows, without the blank one, whose link would have no text."""
+
+    def __init__(self, field: Any, request: Any, params: Any, model: Any, model_admin: Any, field_path: str) -> None:
+        super().__init__(field, request, params, model, model_admin, field_path)
+        rows = model_admin.get_queryset(request).exclude(**{field_path: ""})
+        self.lookup_choices = rows.order_by(field_path).values_list(field_path, flat=True).distinct()
+
+
 class WorkspaceAdmin(admin.ModelAdmin):
     """Lists, filters and pickers hold only the workspace's rows. The site takes no other kind of model admin."""
 
     workspace_field = "workspace"  # the path from a row to its workspace
     about = ""  # a sentence above the list
-    fixed_fields: list[str] = []  # what others know a row by, which cannot change once it is saved
+    fixed_fields: Sequence[str] = ()  # what others know a row by, which cannot change once it is saved
 
     form = WorkspaceForm
     formfield_overrides = {models.JSONField: {"form_class": JsonField}}
@@ -65,10 +75,13 @@ class WorkspaceAdmin(admin.ModelAdmin):
         return row
 
     def get_list_filter(self, request: Any) -> list[Any]:
-        def is_relation(entry: object) -> bool:
-            return isinstance(entry, str) and get_fields_from_path(self.model, entry)[-1].is_relation
+        def scoped(entry: Any) -> Any:
+            field = get_fields_from_path(self.model, entry)[-1] if isinstance(entry, str) else None
+            if field and field.is_relation:
+                return entry, admin.RelatedOnlyFieldListFilter
+            return (entry, TextValuesFilter) if isinstance(field, models.CharField) and not field.choices else entry
 
-        return [(each, admin.RelatedOnlyFieldListFilter) if is_relation(each) else each for each in self.list_filter]
+        return [scoped(entry) for entry in self.list_filter]
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         """Only what a filter offers. The stock admin would let `?input__card__startswith=4` spell out a secret."""
@@ -86,13 +99,13 @@ class WorkspaceAdmin(admin.ModelAdmin):
             field.widget = getattr(field.widget, "widget", field.widget)  # without the icons that open pop-ups
         return field
 
-    def response_action(self, request: Any, queryset: models.QuerySet) -> Any:
+    def response_action(self, request: Any, queryset: models.QuerySet, *args: Any, **kwargs: Any) -> Any:
         try:
             for key in request.POST.getlist(admin.helpers.ACTION_CHECKBOX_NAME):
                 self.opts.pk.run_validators(self.opts.pk.to_python(key))
         except ValidationError:
             raise BadRequest("The selection is not a list of ids.") from None
-        return super().response_action(request, queryset)
+        return super().response_action(request, queryset, *args, **kwargs)
 
     # Forms.
 
@@ -122,7 +135,7 @@ class WorkspaceAdmin(admin.ModelAdmin):
 
     # The audit stream is the history. The stock log knows nothing of workspaces, so it stays empty.
 
-    def log_addition(self, *args: Any) -> Any:
+    def log_addition(self, *args: Any, **kwargs: Any) -> Any:
         return None
 
     log_change = log_deletions = log_addition

@@ -43,9 +43,9 @@ class AuditEventAdmin(ReadOnlyAdmin):
     list_filter = [("at", TimeFilter), TypeFilter]
     search_fields = ["body"]
     search_help_text = "Any text in an event, such as an email, an agent or an action."
-    fields = readonly_fields = ["what", "type", "concerning", "who", "at", "record", "seq", "hash"]
+    fields = ["what", "type", "concerning", "who", "at", "record", "seq", "hash"]
     ordering = ["-id"]
-    sortable_by: list[str] = []
+    sortable_by = ()
 
     def what(self, event: AuditEvent) -> str:
         return label_of(event)

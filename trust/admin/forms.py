@@ -51,9 +51,11 @@ class WorkspaceForm(forms.ModelForm):
             return
         for name, faults in error.error_dict.items():
             if name == NON_FIELD_ERRORS:
-                super().add_error(None, [message.removeprefix("body: ") for message in ValidationError(faults)])
+                super().add_error(
+                    None, [message.removeprefix("body: ") for message in ValidationError(faults).messages]
+                )
             elif (shown := self.field_for(name)) not in self.fields:
-                super().add_error(None, [f"{name}: {message}" for message in ValidationError(faults)])
+                super().add_error(None, [f"{name}: {message}" for message in ValidationError(faults).messages])
             elif shown not in self.errors:
                 super().add_error(shown, faults)
 

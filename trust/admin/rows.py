@@ -21,7 +21,7 @@ class RowsWidget(forms.Widget):
         self.parts, self.spare = parts, spare
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        values = [*(value or []), *([{}] if self.spare or not value else [])]
+        values: list[JSONObject] = [*(value or []), *([{}] if self.spare or not value else [])]
         rows = [
             self.parts(initial=row, prefix=f"{name}-{index}", use_required_attribute=False)
             for index, row in enumerate(values)

@@ -35,7 +35,7 @@ class TokenAdmin(ReadOnlyAdmin):
     list_filter = ["agent"]
     list_select_related = ["agent", "member__user"]
     search_fields = ["hint", "name", "agent__slug", "member__user__email"]
-    fields = readonly_fields = ["owner", "name", "state", "created_at", "revoked_at"]
+    fields = ["owner", "name", "state", "created_at", "revoked_at"]
     ordering = ["-id"]
 
     def has_add_permission(self, request: Any) -> bool:

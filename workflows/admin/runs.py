@@ -23,7 +23,7 @@ class RunAdmin(ReadOnlyAdmin):
     list_filter = ["status", "slug", "created_at"]
     search_fields = ["id", "slug", "started_by", "agent_slug"]
     ordering = ["-created_at"]
-    fields = readonly_fields = [
+    fields = [
         "state",
         "why",
         "progress",

@@ -24,3 +24,6 @@ const headings = [...document.querySelectorAll("#result_list thead th")].map((th
 for (const cell of document.querySelectorAll("#result_list tbody td:not(.action-checkbox, :has(.state))")) {
   cell.dataset.label = headings[cell.cellIndex];
 }
+
+// The stock search box is labelled only by an icon.
+document.querySelector("#searchbar")?.setAttribute("aria-label", "Search");

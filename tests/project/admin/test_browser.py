@@ -1,11 +1,19 @@
 import re
 from pathlib import Path
 
+from axe_playwright_python.sync_playwright import Axe
 from django.contrib.staticfiles import finders
 from playwright.sync_api import expect
 
 from tests.project.admin.pages import path_of
-from tests.support.browser import PHONE, scrolls_sideways, serious_faults
+from tests.support.browser import PHONE, scrolls_sideways
+
+
+def serious_faults(page):
+    # To preload the stock admin's `@import`, axe would add an inline style, which the CSP refuses.
+    found = Axe().run(page, options={"preload": False}).response["violations"]
+    serious = (fault for fault in found if fault["impact"] in ("serious", "critical"))
+    return [(fault["id"], [node["html"] for node in fault["nodes"]]) for fault in serious]
 
 
 def test_a_policy_is_written_tried_and_saved_without_json(cast, browse):
@@ -32,6 +40,7 @@ def test_on_a_phone_nothing_scrolls_sideways_and_a_long_item_can_be_approved(fur
     for path in ("", "reviews/reviewitem/", path_of(furnished.row("acme-bot")), "trust/trustrule/add/"):
         page.goto(f"/admin/{path}")
         assert not scrolls_sideways(page), path
+        assert serious_faults(page) == [], path
     page.goto(f"/admin/reviews/reviewitem/{item['id']}/change/")
     assert not scrolls_sideways(page) and serious_faults(page) == []
     expect(page.get_by_role("button", name="Reject")).to_be_in_viewport()

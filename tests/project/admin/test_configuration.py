@@ -114,3 +114,10 @@ def test_a_run_can_be_cancelled_and_a_failed_one_retried(cast, visit):
     assert cast.alice.run(run)["status"] == "awaiting_review"
     visit(f"workflows/run/{run['id']}/do/cancel/").submit()
     assert cast.alice.run(run)["status"] == "cancelled"
+
+
+def test_removing_a_policy_or_a_webhook_is_an_event_and_takes_effect(furnished, visit):
+    for each in (furnished.workspace.policies.get(name="acme-large"), furnished.workspace.webhooks.get()):
+        visit(path_of(each, "delete/")).submit()
+    assert furnished.event_types().count("config_deleted") == 2
+    assert furnished.boss.refund(900)["status"] == "approved"
