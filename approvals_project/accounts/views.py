@@ -1,5 +1,7 @@
 """A person's own pages: their account, their tokens and their workspaces."""
 
+from typing import cast
+
 from allauth.mfa.models import Authenticator
 from django.conf import settings
 from django.contrib import messages
@@ -25,8 +27,8 @@ def _memberships(request: MemberRequest) -> list[Member]:
 
 @login_required
 def account(request: MemberRequest) -> HttpResponse:
-    # A copy, so that a refused name is not shown in the page's header as if it had been taken.
-    form = NameForm(request.POST if request.method == "POST" else None, instance=User.objects.get(pk=request.user.pk))
+    user = cast(User, request.user)
+    form = NameForm(request.POST if request.method == "POST" else None, instance=user)
     if form.is_valid():
         form.save(commit=False).save(update_fields=["name"])
         messages.success(request, "Your name is saved.")
@@ -34,7 +36,7 @@ def account(request: MemberRequest) -> HttpResponse:
     context = {
         "form": form,
         "memberships": _memberships(request),
-        "two_factor": Authenticator.objects.filter(user=request.user, type=Authenticator.Type.TOTP).first(),
+        "two_factor": Authenticator.objects.filter(user=user, type=Authenticator.Type.TOTP).first(),
     }
     return render(request, "accounts/settings.html", context | ways_in())
 
