@@ -17,6 +17,10 @@ def secret(name: str) -> str:
     return value
 
 
+def has_secret(name: str) -> bool:
+    return bool(os.environ.get(SECRET_PREFIX + name, "").strip())
+
+
 def connector_options(configuration: Configuration, name: str) -> ConnectorOptions | None:
     rows = (row["options"] for row in configuration.section("connectors") if row["name"] == name)
     return next(map(ConnectorOptions.model_validate, rows), None)

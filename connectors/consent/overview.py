@@ -7,12 +7,13 @@ from django.db.models import Count, Q
 
 from connectors.consent import vault
 from connectors.consent.grants import agent_label, is_live
+from connectors.credentials import has_secret
 from connectors.models import Connection, ConsentRequest, Execution
 from connectors.vendors import Service, services_of
 from trust.configuration import Configuration, configuration_of
 from trust.models import Member
 
-State = Literal["connected", "not_connected", "lapsed", "fixed"]
+State = Literal["connected", "not_connected", "lapsed", "fixed", "no_secret"]
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,9 @@ class AccountView:
 
 def state_of(connection: Connection | None, service: Service | None) -> State:
     if connection is None:
-        return "not_connected" if service and service.uses_oauth else "fixed"
+        if service is None or service.uses_oauth:
+            return "not_connected"
+        return "fixed" if service.options.transport == "smtp" or has_secret(service.options.secret) else "no_secret"
     usable = service and is_live(connection, service) and vault.is_readable(connection.sealed_tokens)
     return "connected" if usable else "lapsed"
 

@@ -51,6 +51,7 @@ def test_five_calls_with_an_expired_token_make_one_refresh(transactional_db, cas
 def test_calls_that_race_share_one_gate(transactional_db, cast, note):
     items = [note(str(number), run=False) for number in range(5)]
     at_once(*(lambda item=item: release.run(item["id"]) for item in items))
+    sweep()  # for any that had to wait for a thread
     assert ConsentRequest.objects.get().executions.count() == 5
 
 

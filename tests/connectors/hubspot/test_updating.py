@@ -69,7 +69,7 @@ def test_the_difference_keeps_a_sensitive_value_masked(cast, hubspot):
     item = cast.bot.propose("hubspot.update", UPDATE | {"properties": {"salary": "salary-two"}})
     hubspot.put("contacts", "7", salary="salary-three")
     execution = outcome(cast, cast.alice.approve(item))
-    assert "salary was" in execution["error"] and "salary-" not in json.dumps([cast.bot.read(item), cast.events()])
+    assert "salary was" in execution["error"] and "salary-" not in json.dumps([cast.auditor.read(item), cast.events()])
 
 
 def test_a_singular_type_and_plain_numbers_are_accepted(cast, hubspot):
@@ -159,3 +159,9 @@ def test_with_oauth_nothing_is_read_or_written_before_consent(cast, hubspot, pro
     connect(cast, provider, "bob", "hubspot", agent="bot")
     assert outcome(cast, item)["status"] == "done"
     assert b"client_secret=" in provider.requests[-1].body  # HubSpot takes it in the form
+
+
+def test_connected_accounts_says_whether_the_server_has_the_secret(cast, monkeypatch):
+    assert "Set up on the server" in cast.signed_in("alice").get("/connections/").text
+    monkeypatch.delenv("COUNTERSIGN_SECRET_HUBSPOT")
+    assert "has no secret for it" in cast.signed_in("alice").get("/connections/").text
