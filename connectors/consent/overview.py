@@ -1,5 +1,6 @@
 """Each service as one person sees it: its state, the agents allowed, and the gates that wait on them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -80,7 +81,7 @@ def _account(
     configuration: Configuration,
     service: Service,
     connection: Connection | None,
-    waiting: list[tuple[ConsentRequest, int]],
+    waiting: Sequence[tuple[ConsentRequest, int]],
     *,
     may_manage: bool,
 ) -> AccountView:

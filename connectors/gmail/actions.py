@@ -42,7 +42,8 @@ def _by_api(call: Call) -> JSON:
         mail = mail_from(call.input)
         mime = mail.message()
         del mime["From"]  # Gmail fills in the account's own address
-        message = {"raw": urlsafe_b64encode(mime.as_bytes(linesep="\r\n")).decode()}
+        content = mime.as_bytes(linesep="\r\n")  # type: ignore[call-arg]  # Django's subclass takes it
+        message = {"raw": urlsafe_b64encode(content).decode()}
     if as_draft:
         draft = api.call(account, "POST", "drafts", json={"message": message})
         return {"delivery": "draft", "to": mail.to, "draftId": draft.get("id")}
