@@ -51,7 +51,9 @@ def main() -> None:
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     with demo() as printed, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
-        page = browser.new_page(viewport={"width": 1280, "height": 820}, device_scale_factor=2)
+        page = browser.new_page(
+            viewport={"width": 1280, "height": 820}, device_scale_factor=2, timezone_id="America/New_York"
+        )
         page.goto(printed["Open"])
         page.fill("[name=login]", printed["Email"])
         page.fill("[name=password]", printed["Password"])

@@ -42,7 +42,7 @@ SEARCHED = ("title", "action_id", "agent_slug", "on_behalf_of", "decided_by")
 class Tab(NamedTuple):
     name: str
     label: str
-    count: int | None
+    size: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,7 +158,7 @@ class Queue:
             return items.order_by("-decided_at", "-id")
         due = [F("expires_at").asc(nulls_last=True), "id"]
         order = {"oldest": ["id"], "newest": ["-id"]}.get(self.sort, due)
-        return items.with_turn(self.actor.member).order_by("turn", *order)
+        return items.with_turn(self.actor.member).order_by(F("turn"), *order)
 
 
 def _matching(word: str) -> Q:

@@ -62,6 +62,13 @@ class Row:
         return wording.execution_mark(self.item.execution) if self.item.execution else None
 
     @property
+    def lead(self) -> wording.Mark:
+        """An approval that came to nothing must not wear a tick."""
+        execution = self.item.execution
+        went_wrong = execution is not None and execution.status in ("failed", "unknown", "revoked")
+        return wording.execution_mark(execution) if execution and went_wrong else self.status
+
+    @property
     def then(self) -> str:
         return wording.at_the_deadline(self.item)
 

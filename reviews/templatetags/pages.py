@@ -66,12 +66,13 @@ def span(moment: datetime) -> str:
 
 @register.filter
 def when(moment: datetime) -> SafeString:
-    """A `<time>` in the viewer's zone."""
+    """A `<time>` in the viewer's zone. UTC is named, since it is also what a browser with no script gets."""
     local, today = timezone.localtime(moment), timezone.localdate()
     near = {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((local.date() - today).days)
     day = near or dateformat.format(local, "D j M" if local.year == today.year else "j M Y")
     whole = dateformat.format(local, "l j F Y, H:i:s T")
-    return format_html('<time datetime="{}" title="{}">{} {}</time>', local.isoformat(), whole, day, f"{local:%H:%M}")
+    clock = f"{local:%H:%M}{' UTC' if local.tzname() == 'UTC' else ''}"
+    return format_html('<time datetime="{}" title="{}">{} {}</time>', local.isoformat(), whole, day, clock)
 
 
 @register.filter

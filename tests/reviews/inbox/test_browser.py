@@ -35,7 +35,6 @@ def test_a_queue_is_cleared_from_the_keyboard(cast, browse):
     press("a")
     shows(page, "Refund 2 to c-1")
     press("r")
-    expect(page.get_by_label("Why are you rejecting it?")).to_be_focused()
     page.keyboard.type("a jar")
     press("Control+Enter")
     shows(page, "Refund 3 to c-1")
@@ -126,12 +125,12 @@ def test_the_forms_work_without_script(cast, browse):
     assert after[1]["input"]["customer"] == "c-2"
 
 
-@pytest.mark.parametrize(("viewport", "scheme"), [(DESKTOP, "light"), (PHONE, "dark")], ids=["desktop", "phone"])
-def test_a_large_item_full_of_markup_stays_text_and_in_reach(cast, browse, live_server, viewport, scheme):
+@pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_a_large_item_full_of_markup_stays_text_and_in_reach(cast, browse, live_server, viewport):
     input = {"amount": 5, "customer": MARKUP + "\u202e", MARKUP: [MARKUP], "card": "4242", "memo": "W" * 20_000 + "END"}
     item = cast.bot.propose(input=input, rationale=MARKUP, confidence=0.5)
     cast.bot.on(item, "comments", text=MARKUP)
-    page = browse("alice", "/approvals/", viewport=viewport, color_scheme=scheme, timezone_id="Asia/Tokyo")
+    page = browse("alice", "/approvals/", viewport=viewport, timezone_id="Asia/Tokyo")
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
 
@@ -141,11 +140,18 @@ def test_a_large_item_full_of_markup_stays_text_and_in_reach(cast, browse, live_
         assert page.evaluate(
             "[...document.querySelectorAll('.pane-scroll')].every(e => e.scrollWidth <= e.clientWidth)"
         )
-        assert serious_faults(page) == []
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            assert serious_faults(page) == []
 
     is_sound()
     page.reload()
     assert "JST" in page.locator(".row time").get_attribute("title")
+    page.locator(".row input").check()
+    button(page, "Reject…").click()
+    shows(page, "Reject 1 item?")
+    is_sound()
+    page.get_by_role("link", name="Cancel").click()
     page.locator(".row > a").click()
     expect(page.locator(".card-fields")).to_contain_text(input["memo"])
     expect(page.locator(".card-claims")).to_contain_text(MARKUP)

@@ -199,3 +199,20 @@ def test_a_failed_action_is_put_up_again_once_and_no_rule_lets_it_through(cast, 
     (again,) = alice.listed()
     assert cast.bot.read({"kind": "action", "id": again})["input"] == item["input"]
     assert (alice.listed("attention"), len(receiver.requests)) == ([], 1)
+
+
+def test_a_record_that_changed_while_it_waited_is_shown_afresh_when_put_up_again(cast, alice, receiver, monkeypatch):
+    record = {"city": "Bergen", "phone": "555"}
+    receiver.respond = lambda request: (200, {"id": "7", "properties": record})
+    monkeypatch.setenv("COUNTERSIGN_SECRET_HUBSPOT", "a-token")
+    cast.configure({"connectors.yaml": {"connectors": {"hubspot": {"secret": "HUBSPOT", "baseUrl": receiver.url}}}})
+    update = {"objectType": "contacts", "objectId": "7", "properties": {"city": "Oslo", "phone": ""}}
+    item = cast.bot.propose("hubspot.update", update)
+    assert "Bergen → Oslo Properties / Phone 555 → (empty) This erases the present value" in alice.read(item)
+
+    record["city"] = "Bodø"
+    alice.send(item, "decide", action="approve")
+    sweep()
+    assert "Put up for review again" in alice.read(item)
+    assert "Bodø → Oslo" in words(alice.client.get(alice.send(item, "again").url))
+    assert {request.method for request in receiver.requests} == {"GET"}

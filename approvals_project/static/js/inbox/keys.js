@@ -28,6 +28,8 @@ function press(key) {
   if (isBusy()) return true;
   if (control.matches("input, textarea, [data-careful]")) control.focus();
   else control.click();
+  // At once, or the first letters of a reason typed quickly would be taken for shortcuts.
+  if (control.matches("summary")) control.parentElement.querySelector("textarea, button").focus();
   return true;
 }
 
@@ -51,7 +53,7 @@ document.addEventListener("keydown", (event) => {
   }
   if (event.ctrlKey || event.metaKey || event.altKey || !keysSwitch.checked) return;
   if (event.repeat && !"jk".includes(key)) return;
-  if (one(":popover-open") && key !== "?") return;
+  if (one(":popover-open, .menu[open]") && key !== "?") return;
   if (key in ACTIONS) ACTIONS[key]();
   else if (!press(key)) return;
   event.preventDefault();

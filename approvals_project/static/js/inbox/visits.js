@@ -66,7 +66,7 @@ export async function submit(form, button) {
   const done = await visit(url, { method: "POST", body: new URLSearchParams(new FormData(form, button)) });
   sending = false;
   if (done && form.matches("[data-clears-selection]")) document.getElementById("selection").reset();
-  for (const next of pane().querySelectorAll(".verdicts button.primary")) {
+  for (const next of pane().querySelectorAll(".verdicts button.primary:not(.menu *)")) {
     next.disabled = true;
     setTimeout(() => (next.disabled = false), SETTLE_MS);
   }
