@@ -8,6 +8,7 @@ from reviews.requirements import Requirement
 from trust.actors import Actor
 from trust.errors import Conflict, Forbidden
 from trust.models import Member
+from trust.prepared import Prepared, Slot
 
 SIGNED_IN = ("inbox", "admin", "api")
 
@@ -21,9 +22,17 @@ class Seat:
     override: bool = False
 
 
+_votes = Prepared(lambda: Vote.objects.filter(item__pk=Slot("item")))
+
+
+def votes_on(item: ReviewItem) -> list[Vote]:
+    is_prefetched = "votes" in getattr(item, "_prefetched_objects_cache", ())
+    return list(item.votes.all()) if is_prefetched else _votes(item=item.pk)
+
+
 def approvals_of(item: ReviewItem) -> list[Vote]:
-    """The approvals that still count. Uses prefetched votes."""
-    return [vote for vote in item.votes.all() if vote.version == item.version and vote.action == Vote.Action.APPROVE]
+    """The approvals that still count."""
+    return [vote for vote in votes_on(item) if vote.version == item.version and vote.action == Vote.Action.APPROVE]
 
 
 def seat_for(actor: Actor, item: ReviewItem, approvals: Sequence[Vote] = ()) -> Seat:
@@ -33,9 +42,8 @@ def seat_for(actor: Actor, item: ReviewItem, approvals: Sequence[Vote] = ()) -> 
         raise Forbidden("Sign in to answer this: its policy does not accept links or buttons.")
     if item.kind == ReviewItem.Kind.REQUEST and _speaks_for_request(actor, item):
         return Seat(actor.handle, frozenset(item.approvers))
-    seats = _seats_of_agent(actor, item) if actor.agent else _seats_of_member(actor, item, requirements)
-
     taken = {vote.seat for vote in approvals}
+    seats = _seats_of_agent(actor, item) if actor.agent else _seats_of_member(actor, item, requirements, taken)
     free = [seat for seat in seats if seat.holder not in taken]
     if not free or any(vote.voter == actor.handle for vote in approvals):
         raise Conflict("ALREADY_VOTED", "Your approval is already counted. It is waiting for someone else's.")
@@ -60,14 +68,17 @@ def _seats_of_agent(actor: Actor, item: ReviewItem) -> list[Seat]:
     return [Seat(actor.handle, frozenset([actor.handle]))]
 
 
-def _seats_of_member(actor: Actor, item: ReviewItem, requirements: Sequence[Requirement]) -> list[Seat]:
+def _seats_of_member(
+    actor: Actor, item: ReviewItem, requirements: Sequence[Requirement], taken: set[str]
+) -> list[Seat]:
     member = actor.require_voter("decide")
     barred = item.requesters if any(each.four_eyes for each in requirements) else set()
     if member.email in barred:
         raise Forbidden("Four eyes: you started this or it acts for you, so someone else must decide.")
     named = set(item.approvers)
     seats = [Seat(member.email, member.names)] if item.open_to_all or named & member.names else []
-    if named:
+    none_better = seats and member.email not in taken and all(each.accepts(member.names) for each in requirements)
+    if named and not none_better:
         delegators = (other for other in member.stands_in_for if other.email not in barred)
         seats += [Seat(other.email, other.names) for other in delegators if named & other.names]
     if seats:

@@ -9,9 +9,11 @@ from django.db import IntegrityError, transaction
 from reviews.backlog import make_room
 from reviews.expiry import Deadline
 from reviews.models import ItemApprover, ReviewItem
+from reviews.models.queries import ItemQuerySet
 from reviews.requirements import ANYONE, Requirement, is_open_to_all
 from trust.configuration import configuration_of
 from trust.errors import Conflict
+from trust.prepared import Prepared, Slot
 
 
 def open_item(
@@ -69,11 +71,19 @@ def once(item: ReviewItem, save: Callable[[], None]) -> tuple[ReviewItem, bool]:
     return item, True
 
 
+def _own_items() -> ItemQuerySet:
+    return ReviewItem.objects.filter(workspace__pk=Slot("workspace"), agent_slug=Slot("agent"), kind=Slot("kind"))
+
+
+_open_and_equal = Prepared(lambda: _own_items().open().filter(request_digest=Slot("digest")))
+_with_key = Prepared(lambda: _own_items().exclude(dedup_key="").filter(dedup_key=Slot("key")))
+
+
 def _earlier(item: ReviewItem) -> ReviewItem | None:
-    own = ReviewItem.objects.filter(workspace=item.workspace, agent_slug=item.agent_slug, kind=item.kind)
+    own: dict[str, Any] = {"workspace": item.workspace_id, "agent": item.agent_slug, "kind": item.kind}
     if not item.dedup_key:
-        return own.open().filter(request_digest=item.request_digest).first()
-    earlier = own.exclude(dedup_key="").filter(dedup_key=item.dedup_key).first()
+        return _open_and_equal.first(digest=item.request_digest, **own)
+    earlier = _with_key.first(key=item.dedup_key, **own)
     if earlier and earlier.request_digest != item.request_digest:
         message = f"This dedupKey was used for a different request, which is item {earlier.pk}."
         raise Conflict("DEDUP_CONFLICT", message, details={"id": earlier.pk})

@@ -29,6 +29,7 @@ from trust.errors import Conflict, Forbidden
 from trust.jobs import SWEEP_BATCH, job
 from trust.jsondata import JSON
 from trust.models import Agent
+from trust.prepared import Prepared, Slot
 
 Status = Execution.Status
 SERVER = Execution.RunBy.SERVER
@@ -37,6 +38,7 @@ PAUSED_RECHECK = timedelta(seconds=5)
 LAPSED = "The approval lapsed: its agent did not claim it in time."
 
 _calls = FairShare()
+_locked_execution = Prepared(lambda: Execution.objects.select_for_update().filter(pk=Slot("id")))
 
 
 def _lock(item_id: int, actor: Actor | None = None) -> tuple[ReviewItem, Execution]:
@@ -45,7 +47,7 @@ def _lock(item_id: int, actor: Actor | None = None) -> tuple[ReviewItem, Executi
         raise Conflict(
             "NOT_APPROVED", f"There is nothing to run: this is {item.status}.", details={"status": item.status}
         )
-    execution = item.execution = Execution.objects.select_for_update().get(pk=item.execution_id)
+    execution = item.execution = _locked_execution(id=item.execution_id)[0]
     execution.workspace = item.workspace
     return item, execution
 

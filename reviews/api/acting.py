@@ -7,6 +7,7 @@ from reviews import handling, release
 from reviews.api import bodies
 from reviews.api.reading import ItemEndpoint
 from reviews.api.shapes import Item, ItemAnswer, ItemComment, present
+from reviews.authority import votes_on
 from reviews.decisions import decide
 from reviews.models import ReviewItem
 from reviews.proposals import Proposal, propose, with_before
@@ -27,7 +28,7 @@ class Propose(ItemEndpoint):
 
 class BodyNamesItem(ItemEndpoint):
     def ok(self, item: ReviewItem) -> HttpResponse:
-        return answer(ItemAnswer(item=present(item, self.actor)))
+        return answer(ItemAnswer(item=present(item, self.actor, votes=votes_on(item))))
 
 
 class Decide(BodyNamesItem):

@@ -9,17 +9,21 @@ from rest_framework.request import Request
 from trust.actors import Actor
 from trust.errors import Unauthorized
 from trust.models import Token
+from trust.prepared import Prepared, Slot
 from trust.rates import MinuteCounter
 
 _requests = MinuteCounter()
+_live_token = Prepared(
+    lambda: Token.objects.select_related("workspace", "agent", "member__user").filter(
+        digest=Slot("digest"), revoked_at=None
+    )
+)
 
 
 def actor_for_token(secret: str) -> Actor:
-    tokens = Token.objects.select_related("workspace", "agent", "member__user")
-    try:
-        token = tokens.get(digest=Token.hash(secret), revoked_at=None)
-    except Token.DoesNotExist:
-        raise Unauthorized("This token is unknown or has been revoked.") from None
+    token = _live_token.first(digest=Token.hash(secret))
+    if token is None:
+        raise Unauthorized("This token is unknown or has been revoked.")
     if token.agent and not token.agent.ended:
         owner: Any = token.agent
     elif token.member and token.member.is_active and token.member.user.is_active:

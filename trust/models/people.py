@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from trust.models.base import Audited
 from trust.models.workspaces import Workspace
+from trust.prepared import Prepared, Slot
 from trust.rules import ADMINS
 
 
@@ -68,6 +69,9 @@ class Group(Audited):
         super().save(*args, **kwargs)
 
 
+_groups_of = Prepared(lambda: Group.objects.filter(members__pk=Slot("member")))
+
+
 class MemberQuerySet(models.QuerySet["Member"]):
     def active(self) -> Self:
         return self.filter(is_active=True, user__is_active=True).select_related("user", "workspace")
@@ -111,7 +115,9 @@ class Member(Audited):
     @cached_property
     def names(self) -> frozenset[str]:
         """Everything a policy could call this person."""
-        return frozenset([self.email, *(group.name for group in self.groups.all()), *[ADMINS] * self.is_admin])
+        is_prefetched = "groups" in getattr(self, "_prefetched_objects_cache", ())
+        groups = self.groups.all() if is_prefetched else _groups_of(member=self.pk)
+        return frozenset([self.email, *(group.name for group in groups), *[ADMINS] * self.is_admin])
 
     @cached_property
     def stands_in_for(self) -> list["Member"]:
