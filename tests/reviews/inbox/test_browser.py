@@ -104,6 +104,17 @@ def test_a_double_click_and_a_key_on_a_warning_approve_nothing_unread(cast, brow
     assert [cast.bot.read(item)["status"] for item in (first, flagged)] == ["approved", "pending"]
 
 
+def test_words_typed_outside_a_field_approve_nothing_and_in_the_search_narrow_the_list(cast, browse):
+    item, _ = cast.bot.refund(71), cast.bot.refund(82)
+    page = browse("alice", f"/approvals/{item['id']}/")
+
+    page.keyboard.type("bad/82")
+
+    expect(page.locator(".row-title")).to_have_text(["Refund 82 to c-1"])
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    assert cast.bot.read(item)["status"] == "pending"
+
+
 def test_the_forms_work_without_script(cast, browse):
     items = [cast.bot.refund(amount) for amount in (1, 2, 3)]
     page = browse("alice", f"/approvals/{items[0]['id']}/", java_script_enabled=False)

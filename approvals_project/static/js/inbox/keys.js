@@ -1,6 +1,10 @@
 // Keyboard shortcuts. Most keys press whichever control names them in `data-key`.
 import { isBusy, visit } from "./visits.js";
 
+// An A this soon after a key that did nothing is part of a sentence meant for some field, not an approval.
+const TYPING_MS = 1000;
+let strayAt = -Infinity;
+
 const one = (selector) => document.querySelector(selector);
 const current = () => one(".row:has([aria-current])");
 
@@ -24,8 +28,7 @@ function move(step) {
 function press(key) {
   const forSelection = one(".row :checked") && !one("#bulk, #edit") && one(`[data-bulk-key="${CSS.escape(key)}"]`);
   const control = forSelection || one(`[data-key="${CSS.escape(key)}"]`);
-  if (!control) return false;
-  if (isBusy()) return true;
+  if (!control || isBusy()) return false;
   if (control.matches("input, textarea, [data-careful]")) control.focus();
   else control.click();
   // At once, or the first letters of a reason typed quickly would be taken for shortcuts.
@@ -54,7 +57,12 @@ document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || !keysSwitch.checked) return;
   if (event.repeat && !"jk".includes(key)) return;
   if (one(":popover-open, .menu[open]") && key !== "?") return;
-  if (key in ACTIONS) ACTIONS[key]();
-  else if (!press(key)) return;
+  if (key === "a" && event.timeStamp - strayAt < TYPING_MS) return;
+  if (key in ACTIONS) {
+    ACTIONS[key]();
+  } else if (!press(key)) {
+    if (key.length === 1 && !" a".includes(key)) strayAt = event.timeStamp;
+    return;
+  }
   event.preventDefault();
 });
