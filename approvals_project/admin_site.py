@@ -13,6 +13,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from reviews.attention import needing_attention
+from reviews.channels.health import failing_destinations
 from reviews.models import ReviewItem
 from trust.jsondata import scalar_problem
 
@@ -76,6 +77,7 @@ class Site(admin.AdminSite):
             "unassigned": pending.unassigned().count(),
             "attention": needing_attention(request.actor).count(),
             "paused_agents": workspace.agents.filter(paused=True, terminated=False, archived=False),
+            "failing": failing_destinations(workspace),
             "suspended_rules": workspace.rules.filter(suspended=True),
         }
         return super().index(request, overview | (extra_context or {}))

@@ -14,7 +14,7 @@ from trust.jobs import JOBS, Job, Key
 
 logger = logging.getLogger(__name__)
 
-THREADS = {"database": 3, "calls": 8, "notices": 4}
+THREADS = {"database": 3, "calls": 10, "runs": 4, "notices": 4}
 MAX_POSTPONEMENT_SECONDS = 300
 
 Work = tuple[Job, Key]

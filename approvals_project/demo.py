@@ -23,8 +23,7 @@ REFUNDS = [
 ]
 REPLY = """Hello,
 
-I'm sorry that your tent arrived without its poles. A full set leaves our warehouse today by express delivery,
-and should reach you on Thursday.
+I'm sorry that your tent arrived without its poles. A full set leaves our warehouse today, and reaches you on Thursday.
 
 Example Outfitters support"""
 

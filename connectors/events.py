@@ -32,10 +32,11 @@ def execution_saved(instance: Execution, **kwargs: Any) -> None:
         event = BY_STATUS[instance.status]
     else:
         return
+    secrets = secrets_in(instance.input, instance.sensitive)
     details = {
-        "result": scrubbed(masked(instance.result, instance.sensitive), secrets_in(instance.input, instance.sensitive)),
-        "error": instance.error,
-        "resolution": instance.resolution,
+        "result": scrubbed(masked(instance.result, instance.sensitive), secrets),
+        "error": scrubbed(instance.error, secrets),
+        "resolution": scrubbed(instance.resolution, secrets),
     }
     data = {
         "actionId": instance.action_id,

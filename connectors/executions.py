@@ -17,6 +17,7 @@ from trust.configuration import Configuration
 from trust.errors import Conflict, Invalid
 from trust.jsondata import JSON
 from trust.masking import scrubbed, secrets_in
+from trust.prepared import Prepared, Slot
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +26,13 @@ Status = Execution.Status
 MAX_ATTEMPTS = 6
 MAX_RETRY_SECONDS = 3600
 MAX_ERROR_LENGTH = 4000
+
+
+_locked = Prepared(lambda: Execution.objects.select_for_update().filter(pk=Slot("id")))
+
+
+def lock(execution_id: int) -> Execution:
+    return _locked(id=execution_id)[0]
 
 
 def start(execution: Execution, *, lease: timedelta, claim_key: str = "") -> None:
@@ -52,7 +60,7 @@ def perform(execution: Execution, *, action: Action, configuration: Configuratio
     )
     result, failure = _attempt(action, call)
     with transaction.atomic():
-        current = Execution.objects.select_for_update().get(pk=execution.pk)
+        current = lock(execution.pk)
         if current.attempts != execution.attempts or current.status not in (Status.RUNNING, Status.UNKNOWN):
             return  # the lease lapsed, and another attempt or a person has taken over
         if failure is None:

@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from reviews.authority import approvals_of
+from reviews.earned.passing import objection_to_deadline
 from reviews.models import ReviewItem
 from reviews.opening import index_approvers, requirement_columns
 from reviews.revisions import judge_again
@@ -31,7 +32,8 @@ def catch_up(item: ReviewItem) -> None:
 
 
 def _time_out(item: ReviewItem) -> None:
-    if item.on_expire == "approve" and item.status == Status.PENDING and not item.problems:
+    may_approve = item.on_expire == "approve" and item.status == Status.PENDING and not item.problems
+    if may_approve and not objection_to_deadline(item):
         status = Status.APPROVED
     else:
         status = Status.REJECTED if item.on_expire == "reject" else Status.EXPIRED

@@ -16,7 +16,7 @@ from trust.actors import Actor, acting_as
 from trust.audit import timestamp
 from trust.errors import Conflict, Invalid, NotFound, Refusal
 from trust.jsondata import JSON, JSONObject, canonical, merge_patch
-from trust.masking import unmasked
+from trust.masking import MASK, unmasked
 
 Status = ReviewItem.Status
 
@@ -62,6 +62,8 @@ def _answer(item: ReviewItem, answer: Answer, actor: Actor, *, before: JSON) -> 
     _check(item, answer, seat)
 
     if edited is not None:
+        if canonical(edited).count(MASK) > canonical(item.input).count(MASK):
+            raise Invalid.fields({"editedInput": "holds a mask in place of a value; reveal the value, or type it out"})
         revision = plan_revision(item, input=edited, field="editedInput", before=before)
         revise(item, revision, by=actor)
         if revision.adds_requirements and all_met(
@@ -106,7 +108,7 @@ def _edited(item: ReviewItem, answer: Answer) -> JSONObject | None:
         return None
     # At a gate, `body` is replaced whole, even when it is an object.
     edited = merge_patch(item.input, answer.edited_input) if item.action_id else item.input | answer.edited_input
-    edited = unmasked(edited, item.input)
+    edited = unmasked(edited, item.input, shown=item.masked(item.input))
     return None if canonical(edited) == canonical(item.input) else edited
 
 
@@ -144,7 +146,8 @@ def already_decided(item: ReviewItem) -> Conflict:
         message = f"This passed its deadline, and is {item.status}."
     else:
         verb = "sent back" if item.status == Status.CHANGES_REQUESTED else item.status
-        message = f"This was already {verb} by {item.decided_by}."
+        who = "someone with its link" if item.decided_by_type == "link" else item.decided_by
+        message = f"This was already {verb} by {who}."
     winner = {"by": item.decided_by, "byType": item.decided_by_type, "via": item.decided_via}
     return Conflict(
         "ALREADY_DECIDED", message, details={"status": item.status, "at": timestamp(item.decided_at), **winner}

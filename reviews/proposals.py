@@ -7,7 +7,6 @@ from uuid import UUID
 
 from django.db import transaction
 
-from connectors.actions import Call
 from connectors.catalogue import catalogue, find_action
 from connectors.failures import Failure
 from connectors.models import Execution
@@ -72,9 +71,11 @@ def with_before(proposal: Proposal) -> Proposal:
 
 
 def read_before(item: ReviewItem, *, input: JSONObject) -> JSON:
-    call: Call = call_of(item, input=input)
-    action = find_action(call.configuration, item.action_id)
-    if action.read_before is None or action.problems(call) or judge(item, input=input).denied:
+    action = find_action(configuration_of(item.workspace), item.action_id)
+    if action.read_before is None:
+        return None
+    call = call_of(item, input=action.completed(input))
+    if action.problems(call) or judge(item, input=call.input).denied:
         return None
     try:
         return action.read_before(call)

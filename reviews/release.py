@@ -29,7 +29,6 @@ from trust.errors import Conflict, Forbidden
 from trust.jobs import SWEEP_BATCH, job
 from trust.jsondata import JSON
 from trust.models import Agent
-from trust.prepared import Prepared, Slot
 
 Status = Execution.Status
 SERVER = Execution.RunBy.SERVER
@@ -38,7 +37,6 @@ PAUSED_RECHECK = timedelta(seconds=5)
 LAPSED = "The approval lapsed: its agent did not claim it in time."
 
 _calls = FairShare()
-_locked_execution = Prepared(lambda: Execution.objects.select_for_update().filter(pk=Slot("id")))
 
 
 def _lock(item_id: int, actor: Actor | None = None) -> tuple[ReviewItem, Execution]:
@@ -47,7 +45,7 @@ def _lock(item_id: int, actor: Actor | None = None) -> tuple[ReviewItem, Executi
         raise Conflict(
             "NOT_APPROVED", f"There is nothing to run: this is {item.status}.", details={"status": item.status}
         )
-    execution = item.execution = _locked_execution(id=item.execution_id)[0]
+    execution = item.execution = executions.lock(item.execution_id)
     execution.workspace = item.workspace
     return item, execution
 

@@ -10,7 +10,7 @@ from django.db import close_old_connections, connection, transaction
 
 Key = int | str
 # Calls to other systems get threads of their own, so a slow one cannot hold up a deadline.
-Lane = Literal["database", "calls", "notices"]
+Lane = Literal["database", "calls", "runs", "notices"]
 
 SWEEP_BATCH = 200
 

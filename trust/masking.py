@@ -14,6 +14,7 @@ _CREDENTIAL_KEY = re.compile(
     r"|(^|(access|refresh|auth|api|bearer|session)[-_]?)token$",
     re.IGNORECASE,
 )
+_DIGEST = re.compile("salted-sha256:[0-9a-f]{64}")
 
 
 def conceal(value: JSON, sensitive: Sequence[str], stand_in: Callable[[JSON], JSON], path: str = "") -> JSON:
@@ -60,21 +61,23 @@ def scrubbed(value: JSON, secrets: Sequence[str]) -> JSON:
     if isinstance(value, list):
         return [scrubbed(child, secrets) for child in value]
     if isinstance(value, str):
+        if _DIGEST.fullmatch(value):  # its digits may spell a short secret by chance
+            return value
         for secret in secrets:
             value = value.replace(secret, MASK)
         return value
     return MASK if as_text(value) in secrets else value
 
 
-def unmasked(edited: JSON, original: JSON) -> JSON:
-    """Put back each value that an edit still shows as the mask, so that a mask is never saved."""
-    if edited == MASK:
+def unmasked(edited: JSON, original: JSON, *, shown: JSON = None) -> JSON:
+    """Put back each value that an edit still has as it was `shown`, masked, so that a mask is never saved."""
+    if edited == MASK or (isinstance(edited, str) and edited == shown):
         return original
-    if isinstance(edited, dict):
-        before = original if isinstance(original, dict) else {}
-        return {
-            key: unmasked(child, before.get(key)) for key, child in edited.items() if child != MASK or key in before
-        }
+    if isinstance(edited, dict) and isinstance(original, dict):
+        seen = shown if isinstance(shown, dict) else {}
+        kept = {key: child for key, child in edited.items() if child != MASK or key in original}
+        return {key: unmasked(child, original.get(key), shown=seen.get(key)) for key, child in kept.items()}
     if isinstance(edited, list) and isinstance(original, list) and len(edited) == len(original):
-        return [unmasked(child, earlier) for child, earlier in zip(edited, original, strict=True)]
+        parts = zip(edited, original, shown if isinstance(shown, list) else original, strict=True)
+        return [unmasked(child, was, shown=part) for child, was, part in parts]
     return edited

@@ -43,7 +43,7 @@ def _close(item: ReviewItem, actor: Actor, why: str) -> None:
     if item.is_open:
         settle(item, ReviewItem.Status.CANCELLED, by=actor, reason=why)
     elif item.execution_id:
-        execution = Execution.objects.select_for_update().get(pk=item.execution_id)
+        execution = executions.lock(item.execution_id)
         if execution.status in (Execution.Status.READY, Execution.Status.AWAITING_CONSENT):
             executions.revoke(execution, why)
 

@@ -49,7 +49,7 @@ def _due() -> Iterable[str]:
     yield from map(str, ids.filter(waiting_on__isnull=False).exclude(up_to_date)[:SWEEP_BATCH])
 
 
-@job(due=_due, lane="calls")
+@job(due=_due, lane="runs")
 def advance(run_id: UUID | str) -> None:
     """Take every step that can be taken now."""
     with acting_as(None):

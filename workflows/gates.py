@@ -117,6 +117,8 @@ def gate_that_showed(run: Run, step: ActionStep, input: JSONObject) -> ReviewIte
     if gate is None:
         return None
     action = find_action(configuration_of(run.workspace), step.action)
+    if action.read_before:
+        return None  # the gate did not show what it would overwrite
     wanted = canonical([step.name, action.completed(input), action.destination])
     shown = (canonical([each["step"], each["input"], each["destination"]]) for each in gate.context.get("actions", []))
     return gate if wanted in shown else None

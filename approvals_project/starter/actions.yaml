@@ -6,6 +6,7 @@ actions:
     name: Refund an order
     summary: 'Refund ${{input.amount}} to {{input.customer}}'
     sensitive: [card]
+    costField: amount # counts against the agent's monthly budget
     inputSchema:
       type: object
       required: [amount, customer]

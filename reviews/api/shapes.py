@@ -171,7 +171,7 @@ def present(
         input_digest=item.input_digest,
         version=item.version,
         changes=[change._asdict() for change in differences(show(earlier.input), show(item.input))] if earlier else [],
-        context=show(item.context),
+        context=item.context if reveal else item.masked(item.context),
         state=show(item.state),
         workspace_sha=item.workspace_sha,
         run_by=item.run_by or None,

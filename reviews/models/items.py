@@ -104,6 +104,8 @@ class ReviewItem(StateMachine):
     class Meta:
         indexes = [
             models.Index(fields=["workspace", "status", "-id"], name="items_by_status"),
+            models.Index(fields=["workspace", "action_id", "-id"], name="items_by_action"),
+            models.Index(fields=["workspace", "created_at"], name="items_by_age"),
             models.Index(fields=["expires_at"], condition=Q(status__in=OPEN), name="items_by_deadline"),
             models.Index(fields=["escalate_at"], condition=Q(escalate_at__isnull=False), name="items_by_escalation"),
             models.Index(
@@ -162,9 +164,14 @@ class ReviewItem(StateMachine):
     def auto_approved(self) -> bool:
         return self.status == self.Status.APPROVED and self.decided_by_type == "rule"
 
+    @property
+    def secret_values(self) -> list[str]:
+        """Those of its input, now and as first proposed, and of the actions that its card shows."""
+        return secrets_in([self.input, self.original_input, self.context], self.sensitive)
+
     def masked(self, value: JSON) -> JSON:
         """An input, context, result or note of this item, fit for a page, a notice or a log."""
-        return scrubbed(masked(value, self.sensitive), secrets_in(self.input, self.sensitive))
+        return scrubbed(masked(value, self.sensitive), self.secret_values)
 
     def shown(self) -> JSONObject:
         """All that a decision binds to, with salted digests for sensitive values. `input_digest` is its hash."""
@@ -172,8 +179,8 @@ class ReviewItem(StateMachine):
         return {
             "kind": self.kind,
             "actionId": self.action_id,
-            "input": seal(self.input),
-            "context": seal(self.context),
+            "input": scrubbed(seal(self.input), self.secret_values),
+            "context": scrubbed(seal(self.context), self.secret_values),
             "agent": self.agent_slug,
             "runBy": self.run_by,
             "onBehalfOf": self.on_behalf_of,

@@ -11,6 +11,7 @@ from trust.actors import Actor
 from trust.errors import NotFound
 from trust.jsondata import MAX_NUMBER
 from trust.models import Member, Workspace
+from trust.prepared import Prepared, Slot
 
 if TYPE_CHECKING:
     from reviews.models.items import ReviewItem
@@ -34,11 +35,23 @@ def _names(member: Member) -> Q:
     return _has("ItemApprover", name__in=member.names.union(*(other.names for other in member.stands_in_for)))
 
 
+_locked: Prepared["ReviewItem"] = Prepared(
+    lambda: (
+        apps.get_model("reviews", "ReviewItem")
+        .objects.select_for_update(of=["self"], no_key=True)
+        .select_related("workspace")
+        .filter(pk=Slot("id"))
+    )
+)
+
+
 class ItemQuerySet(models.QuerySet["ReviewItem"]):
     def lock(self, item_id: int, *, workspace: Workspace | None = None) -> "ReviewItem":
         """The item under its row lock, with its workspace as it is now. Another workspace's does not exist."""
-        items = self.select_for_update(of=["self"], no_key=True).select_related("workspace")
-        return (items.filter(workspace=workspace) if workspace else items).find(item_id)
+        item = _locked.first(id=min(item_id, MAX_NUMBER))
+        if item is None or (workspace and item.workspace_id != workspace.pk):
+            raise NotFound(f"There is no item {item_id}.")
+        return item
 
     def find(self, item_id: int) -> "ReviewItem":
         try:

@@ -15,17 +15,12 @@ from reviews.models.queries import OPEN
 from reviews.oversight.outcomes import EDITED, flag
 from trust.audit import timestamp
 from trust.jobs import free_connection
-from trust.masking import scrubbed, secrets_in
 from trust.models import Workspace
 
 BATCH = 250
 
 # Where the list separator is a semicolon, a spreadsheet ignores our quotes, so a cell can begin inside ours.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*+[=+\-@\uff1d\uff0b\uff0d\uff20])""")
-
-
-def _safe(item: ReviewItem, text: str) -> str:
-    return scrubbed(item.masked(text), secrets_in(item.original_input, item.sensitive))
 
 
 def _approvals(item: ReviewItem) -> str:
@@ -40,7 +35,7 @@ def _seconds(item: ReviewItem) -> int | None:
 COLUMNS: dict[str, Callable[[ReviewItem], object]] = {
     "id": lambda item: item.pk,
     "kind": lambda item: item.kind,
-    "title": lambda item: _safe(item, item.title),
+    "title": lambda item: item.masked(item.title),
     "action": lambda item: item.action_id,
     "agent": lambda item: item.agent_slug,
     "started_by": lambda item: item.started_by,
@@ -58,7 +53,7 @@ COLUMNS: dict[str, Callable[[ReviewItem], object]] = {
     "override": lambda item: item.override,
     "edited": lambda item: vars(item)["edited"],
     "covered_by": lambda item: item.covered_by_id,
-    "reason": lambda item: _safe(item, item.decision_reason),
+    "reason": lambda item: item.masked(item.decision_reason),
     "execution": lambda item: item.execution and item.execution.status,
     "input_digest": lambda item: item.input_digest,
     "workspace_sha": lambda item: item.judged_sha,

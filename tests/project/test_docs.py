@@ -38,7 +38,9 @@ def test_the_first_workflows_commands_run_as_printed(installation):
     script = prelude + "".join(blocks).replace("http://127.0.0.1:8000", installation.url)
     installation.serve()
     environment = installation.env | {"NO_PROXY": "*"}
-    done = subprocess.run(["bash", "-c", script], env=environment, cwd=installation.folder, capture_output=True, text=True)
+    done = subprocess.run(
+        ["bash", "-c", script], env=environment, cwd=installation.folder, capture_output=True, text=True
+    )
     assert done.returncode == 0 and '"approval_granted"' in done.stdout, done.stderr
     [mail] = eventually(lambda: mails_to(installation, "lee@example.org"))
     assert mail.get_content().strip() == "It ships today."

@@ -92,6 +92,15 @@ def test_a_policy_that_stops_saying_approve_stops_the_deadline_from_approving(ca
     assert cast.bot.read(item)["status"] == "expired"
 
 
+def test_what_a_person_just_rejected_is_not_approved_by_a_deadline_when_it_comes_back(cast, later):
+    policies(cast, APPROVES)
+    cast.alice.decide(cast.bot.refund(5), "reject")
+    again = cast.bot.refund(5)
+    later(hours=5)
+    sweep()
+    assert cast.bot.read(again)["status"] == "expired"
+
+
 def test_a_click_after_the_deadline_is_refused_before_the_sweep_has_run(cast, later):
     item = cast.bot.refund(5)
     later(hours=73)

@@ -73,6 +73,14 @@ def test_people_see_a_mask_until_they_reveal_it_and_a_mask_is_never_saved(cast):
     assert cast.bot.read(item)["input"] == {"amount": 4, "customer": "c", "card": "4000-1111"}
 
 
+def test_a_mask_inside_longer_text_is_put_back_or_refused_and_never_saved(cast):
+    item = cast.bot.propose(input={"amount": 5, "customer": "c", "card": "4000-1111", "note": "Use 4000-1111"})
+    seen = cast.alice.read(item)["input"]
+    assert cast.alice.decide(item, editedInput={"note": seen["note"] + " today"}).status_code == 400
+    cast.alice.approve(item, editedInput=seen | {"amount": 4})
+    assert (seen["note"], cast.bot.read(item)["input"]["note"]) == (f"Use {MASK}", "Use 4000-1111")
+
+
 def test_a_policy_added_while_an_item_waits_applies_and_removing_it_does_not_loosen(cast):
     item = cast.bot.refund(5)
     cast.configure(policies=[{"trigger": "billing.*", "requiredApprover": "finance"}])

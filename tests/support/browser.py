@@ -49,7 +49,8 @@ def browse(chromium, live_server, cast, settings):
 
 
 def serious_faults(page):
-    found = Axe().run(page).response["violations"]
+    # To preload the stock admin's `@import`, axe would add an inline style, which the CSP refuses.
+    found = Axe().run(page, options={"preload": False}).response["violations"]
     return [
         (fault["id"], [node["html"] for node in fault["nodes"]])
         for fault in found

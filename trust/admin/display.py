@@ -14,7 +14,7 @@ from trust.jsondata import JSON
 from trust.visible import visible
 
 TONES = {
-    "good": ["active", "approved", "completed", "done", "on"],
+    "good": ["active", "approved", "completed", "done", "on", "sent"],
     "bad": ["failed", "rejected", "suspended", "terminated", "unknown", "needs_attention"],
     "wait": [
         "pending",

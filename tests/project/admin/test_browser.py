@@ -1,19 +1,11 @@
 import re
 from pathlib import Path
 
-from axe_playwright_python.sync_playwright import Axe
 from django.contrib.staticfiles import finders
 from playwright.sync_api import expect
 
 from tests.project.admin.pages import path_of
-from tests.support.browser import PHONE, scrolls_sideways
-
-
-def serious_faults(page):
-    # To preload the stock admin's `@import`, axe would add an inline style, which the CSP refuses.
-    found = Axe().run(page, options={"preload": False}).response["violations"]
-    serious = (fault for fault in found if fault["impact"] in ("serious", "critical"))
-    return [(fault["id"], [node["html"] for node in fault["nodes"]]) for fault in serious]
+from tests.support.browser import PHONE, scrolls_sideways, serious_faults
 
 
 def test_a_policy_is_written_tried_and_saved_without_json(cast, browse):

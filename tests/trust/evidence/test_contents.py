@@ -11,7 +11,6 @@ from trust.jsondata import canonical, digest
 
 CARD, OTHER_CARD, API_KEY = "4111-1111-1111-1111", "5500-0000-0000-0004", "sk-0123456789abcdef"
 INPUT = {"amount": 120, "customer": "c-1", "card": CARD}
-STILL_LEAKS = pytest.mark.xfail(strict=True, reason="masking does not know this copy of the value")
 
 
 def events_in(path, item):
@@ -93,19 +92,16 @@ def test_nor_one_that_a_rule_judged(cast, leaks):
     assert leaks() == []
 
 
-@STILL_LEAKS
 def test_nor_one_that_an_edit_replaced(cast, leaks):
     cast.alice.approve(cast.bot.propose(input=INPUT), editedInput={"card": OTHER_CARD}, reason=f"Not {CARD}.")
     assert leaks() == []
 
 
-@STILL_LEAKS
 def test_nor_one_repeated_in_another_field(cast, leaks):
     cast.alice.approve(cast.bot.propose(input=INPUT | {"memo": f"Back to {CARD}"}))
     assert leaks() == []
 
 
-@STILL_LEAKS
 def test_nor_one_in_the_note_that_settles_a_failure(cast, leaks):
     item = cast.alice.approve(cast.bot.propose(input=INPUT))
     cast.bot.on(item, "claim", claimKey="attempt-1")
@@ -114,7 +110,6 @@ def test_nor_one_in_the_note_that_settles_a_failure(cast, leaks):
     assert leaks() == []
 
 
-@STILL_LEAKS
 def test_nor_one_that_a_workflow_shows_at_its_gate(cast, leaks):
     steps = [
         {"name": "check", "type": "approve", "prompt": "Refund to {{input.card}}?"},
