@@ -88,13 +88,23 @@ def release(
         return Done(item, result_of(item), replayed=True)
     try:
         value = yield Invoke(lambda: run(item))
-    except IN_DOUBT:
-        raise
     except Exception as error:
-        yield from _report(api, item, claim_key, Report(None, f"{type(error).__name__}: {error}"))
+        if not _leaves_doubt(error):
+            yield from _report(api, item, claim_key, Report(None, f"{type(error).__name__}: {error}"))
         raise
     yield from _report(api, item, claim_key, report(value))
     return Done(item, value, replayed=False)
+
+
+def _leaves_doubt(error: BaseException | None) -> bool:
+    """HTTP libraries and SDKs wrap a timeout in errors of their own, so its causes count too."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        if isinstance(error, IN_DOUBT):
+            return True
+        seen.add(id(error))
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def _report(api: Api, item: Item, claim_key: str, report: Report) -> Steps[None]:

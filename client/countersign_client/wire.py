@@ -87,7 +87,13 @@ class Wire:
     def _do(self, step: Send | Sleep | Invoke) -> Any:
         if isinstance(step, Sleep):
             return time.sleep(step.seconds)
-        return step.through(self._http) if isinstance(step, Send) else step.function()
+        if isinstance(step, Send):
+            return step.through(self._http)
+        answer = step.function()
+        if inspect.iscoroutine(answer):  # it would be reported as done before it had started
+            answer.close()
+            raise TypeError("The function gave a coroutine, so it did not run. Put `guard` directly on an `async def`.")
+        return answer
 
     async def _ado(self, step: Send | Sleep | Invoke, http: httpx2.AsyncClient) -> Any:
         if isinstance(step, Sleep):

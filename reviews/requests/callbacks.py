@@ -48,7 +48,14 @@ def _body(request: HttpRequest) -> JSON:
         return files | _fields(request.POST)
     if content_type == "application/x-www-form-urlencoded" and b"=" in raw:
         return _fields(QueryDict(raw, encoding=request.encoding))
-    return jsondata.storable(raw.decode(errors="replace"))
+    return jsondata.storable(_text(request).strip())
+
+
+def _text(request: HttpRequest) -> str:
+    try:
+        return request.body.decode(request.encoding or "utf-8")
+    except (LookupError, ValueError):  # it is not in the charset that it names
+        return request.body.decode(errors="replace")
 
 
 def _fields(form: QueryDict) -> JSONObject:

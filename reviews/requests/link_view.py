@@ -1,9 +1,12 @@
 """What is at a link's address: a page that asks, and a POST that answers."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.conf import settings
+from django.core.exceptions import SuspiciousOperation
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.http.multipartparser import MultiPartParserError
 from django.template.loader import render_to_string
 from drf_spectacular.types import OpenApiTypes
@@ -19,7 +22,8 @@ from reviews.requests.callbacks import PAGE_FIELD, Callback, check_callback, rea
 from reviews.requests.links import answer_by_link, find_link, seat_of
 from trust.api.base import answer
 from trust.api.shapes import ErrorEnvelope
-from trust.errors import Conflict, Invalid, Refusal
+from trust.errors import Conflict, Invalid, RateLimited, Refusal
+from trust.rates import MinuteCounter
 
 DECISIONS = ("approve", "reject")
 # The address is the secret: it goes in no Referer, cache or search index.
@@ -31,7 +35,10 @@ _HEADINGS = {
     "ALREADY_VOTED": "Already counted",
     "STALE_INPUT": "This has changed",
     "FORBIDDEN": "This link cannot answer",
+    "RATE_LIMITED": "Try again in a minute",
 }
+
+_visits = MinuteCounter()
 
 
 class LinkBody(BaseModel):
@@ -60,6 +67,18 @@ class PauseResume(APIView):
         for name, value in HEADERS.items():
             response[name] = value
         return response
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        # The server has already put the client's address here, if the request came through a trusted proxy.
+        _visits.count(request.META.get("REMOTE_ADDR", ""), limit=settings.COUNTERSIGN_LINK_RATE)
+        super().initial(request, *args, **kwargs)
+
+    def handle_exception(self, exc: Exception) -> Any:
+        if not (isinstance(exc, RateLimited) and "text/html" in self.request.headers.get("Accept", "")):
+            return super().handle_exception(exc)
+        page = _refusal(exc, typed=_typed(self.request))
+        page["Retry-After"] = exc.details["retryAfter"]
+        return page
 
     @extend_schema(
         operation_id="pause_resume_page",
@@ -95,10 +114,17 @@ class PauseResume(APIView):
 
 
 def _decision(request: Request) -> str:
-    decision = request.query_params.get("decision", "")
+    # Django would read the address in the charset of the body.
+    decision = QueryDict(request.META.get("QUERY_STRING")).get("decision", "")
     if decision not in DECISIONS:
         raise Invalid.fields({"decision": "the address must end in ?decision=approve or ?decision=reject"})
     return decision
+
+
+def _typed(request: Request) -> str:
+    with suppress(Refusal, MultiPartParserError, SuspiciousOperation):
+        return read_callback(request._request).message
+    return ""
 
 
 def _answer(request: Request, code: str, callback: Callback) -> ReviewItem:

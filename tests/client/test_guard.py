@@ -6,6 +6,7 @@ import threading
 from datetime import date
 from decimal import Decimal
 
+import httpx2
 import pytest
 from countersign_client import (
     ActionFailed,
@@ -206,6 +207,36 @@ def test_a_timeout_inside_the_function_is_not_reported_as_a_failure(gate, ada):
     with pytest.raises(TimeoutError):
         read()
     assert ada.items[0]["execution"]["status"] == "running"
+
+
+@pytest.mark.parametrize("awaited", [False, True])
+def test_nor_is_a_timeout_that_an_http_library_wraps(gate, ada, receiver, awaited):
+    over = threading.Event()
+    receiver.respond = lambda request: over.wait(60) and None
+    timeout = httpx2.Timeout(30, read=0.05)
+
+    @gate.guard("notes.read")
+    def read():
+        httpx2.post(receiver.url, timeout=timeout, trust_env=False)
+
+    @gate.guard("notes.read")
+    async def aread():
+        async with httpx2.AsyncClient(timeout=timeout, trust_env=False) as http:
+            await http.post(receiver.url)
+
+    with pytest.raises(httpx2.ReadTimeout):
+        asyncio.run(aread()) if awaited else read()
+    over.set()
+    assert ada.items[0]["execution"]["status"] == "running"
+
+
+def test_a_coroutine_behind_a_plain_wrapper_is_not_reported_as_done(gate, ada):
+    async def read():
+        return "notes"
+
+    with pytest.raises(TypeError, match="did not run"):
+        gate.guard("notes.read")(lambda: read())()
+    assert ada.items[0]["execution"]["status"] == "failed"
 
 
 def test_a_replay_that_finds_an_attempt_still_running_does_not_run_it_too(gate, ada, tmp_path, monkeypatch):

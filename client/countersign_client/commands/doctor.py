@@ -34,7 +34,8 @@ def _round_trip(gate: Countersign) -> str:
     why = "A connection check by `countersign-client doctor`. It runs nothing and needs no answer."
     item = gate.propose(ACTION, {}, run_by="caller", approval_required=True, rationale=why, expiry_hours=0.1)
     if item.decided:
-        return f"as {item.agent}, proposed item {item.id}, which the rules settled at once. {item.verdict.reason}"
+        settled = f"the rules {item.status} it, which proves the trip just as well"
+        return f"as {item.agent}, proposed item {item.id}; {settled}. {item.verdict.reason}"
     gate.cancel(item, reason="The check is over.")
     if gate.wait(item, timeout=5).status != "cancelled":
         raise Unavailable(f"Item {item.id} was withdrawn but does not read so. Is something caching answers?")

@@ -5,7 +5,9 @@ import logging
 import httpx2
 import pytest
 from django.db import connection
+from django.test import Client
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from approvals_project.logs import Formatter
 from reviews.models import Link
@@ -43,6 +45,9 @@ def test_a_mail_scanner_that_fetches_both_links_changes_nothing(cast):
         ('[{"event": "signed"}]', "application/json", None, [{"event": "signed"}]),
         ("message=Paid&ref=A%261&tag=x&tag=y", FORM, "Paid", {"ref": "A&1", "tag": ["x", "y"]}),
         ("<signed by='7'/>", "application/xml", None, "<signed by='7'/>"),
+        ("<by>Zoë</by>".encode("latin-1"), "text/xml; charset=iso-8859-1", None, "<by>Zoë</by>"),
+        ("<by>Zoë</by>".encode("utf-16"), "text/xml; charset=utf-16", None, "<by>Zoë</by>"),
+        ("<by>Zoë</by>".encode(), "text/xml; charset=ascii", None, "<by>Zoë</by>"),
     ],
 )
 def test_whatever_a_service_posts_is_kept(cast, body, content_type, reason, data):
@@ -76,6 +81,28 @@ def test_a_body_or_address_that_cannot_be_read_answers_nothing(cast):
     ]:
         assert refusal(response) == (400, "VALIDATION_FAILED")
     assert cast.bot.read(request)["status"] == "pending"
+
+
+def test_an_address_that_asks_too_often_is_told_to_wait_and_holds_up_no_other(cast, settings, later):
+    later(seconds=60 - timezone.now().second)
+    settings.COUNTERSIGN_LINK_RATE = 3
+    url, eager = ask(cast.bot)["approve_url"], Client(REMOTE_ADDR="203.0.113.7")
+    allowed = [eager.get(url), eager.post(url.replace(code_of(url), "wrong")), eager.put(url)]
+    assert [response.status_code for response in allowed] == [200, 404, 405]
+
+    with CaptureQueriesContext(connection) as queries:
+        posted = eager.post(url, headers={"X-Forwarded-For": "203.0.113.8"})
+        pressed = eager.post(url, {"countersign_page": "1", "message": "Go <on>"}, headers={"Accept": "text/html"})
+        unreadable = eager.post(url, "{", "application/json", headers={"Accept": "text/html"})
+
+    assert refusal(posted) == (429, "RATE_LIMITED") and not queries
+    assert "Try again in a minute" in pressed.text and "Go &lt;on&gt;" in pressed.text
+    for response in (posted, pressed, unreadable):
+        assert (response.status_code, response["Referrer-Policy"]) == (429, "no-referrer")
+        assert 0 < int(response["Retry-After"]) <= 60
+    assert Client(REMOTE_ADDR="203.0.113.8").get(url).status_code == 200
+    later(seconds=int(posted["Retry-After"]))
+    assert eager.post(url).json()["status"] == "approved"
 
 
 def test_the_database_alone_gives_no_link_away(cast, settings):
