@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, models
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import get_related_populators
 
 M = TypeVar("M", bound=models.Model)
 
@@ -37,7 +37,7 @@ class Prepared(Generic[M]):
         sql, parameters = compiler.as_sql()
         columns = [column for column, *_ in compiler.select]
         own = [columns[index].target.attname for index in compiler.klass_info["select_fields"]]
-        related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
+        related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
         return compiler, sql, parameters, compiler.get_converters(columns), own, related
 
     def __call__(self, **values: int | str) -> list[M]:

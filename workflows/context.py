@@ -52,7 +52,7 @@ def reviewed_output(step: ApproveStep, run: Run, context: JSONObject) -> JSON:
     return output["body"] if output is not None and isinstance(reviewed, ApproveStep) else output
 
 
-def _sensitive_parts(run: Run) -> list[tuple[Step, JSON]]:
+def _sensitive_parts(run: Run) -> Sequence[tuple[Step, JSON]]:
     """What each step gives for the fields that its action calls sensitive, as written."""
     configuration, parts = configuration_of(run.workspace), []
     for step in run.steps:
