@@ -20,6 +20,7 @@ from countersign_client.requesting import ApprovalTool, RequestApproval
 from countersign_client.shapes import Item, Pause
 from countersign_client.toolcalls import (
     MARK,
+    OWN_TOOL,
     action_for,
     answered,
     explain,
@@ -62,7 +63,7 @@ class CountersignMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def _steps(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Steps[Answer]:
         call, tool = request.tool_call, request.tool
-        if call["name"] in self._skip or (tool and MARK in (tool.metadata or {})):
+        if call["name"] in self._skip or (tool and (tool.metadata or {}).get(MARK) == OWN_TOOL):
             return cast(Answer, (yield Invoke(lambda: handler(request))))
         if tool is None:  # middleware further in could still supply one
             return _message(request, f"Not run: there is no tool called {call['name']}.", status="error")
@@ -183,7 +184,7 @@ def _tool(gate: Gate, tool: ApprovalTool) -> BaseTool:
         args_schema=tool.arguments,
         func=blocking,
         coroutine=awaited,
-        metadata={MARK: True},
+        metadata={MARK: OWN_TOOL},
     )
 
 

@@ -19,6 +19,7 @@ from countersign_client.requesting import ApprovalTool, RequestApproval
 from countersign_client.shapes import Item, Pause
 from countersign_client.toolcalls import (
     MARK,
+    OWN_TOOL,
     action_for,
     answered,
     explain,
@@ -58,7 +59,7 @@ class CountersignCapability(AbstractCapability[Any]):
         args: dict[str, Any],
         handler: Callable[[dict[str, Any]], Awaitable[Any]],
     ) -> Any:
-        if tool_def.name in self.skip or MARK in (tool_def.metadata or {}):
+        if tool_def.name in self.skip or (tool_def.metadata or {}).get(MARK) == OWN_TOOL:
             return await handler(args)
         proposed = shown(args)
         if proposed == args:  # plain JSON may come from a tool with only a schema, whose defaults are not in yet
@@ -128,7 +129,7 @@ def _tool(gate: Gate, tool: ApprovalTool) -> Tool[Any]:
             raise ApprovalRequired(marker(pending.item)) from None
 
     made = Tool[Any].from_schema(call, tool.name, tool.description, tool.arguments.model_json_schema(), takes_ctx=True)
-    made.metadata = {MARK: True}
+    made.metadata = {MARK: OWN_TOOL}
     return made
 
 

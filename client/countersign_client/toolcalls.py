@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from countersign_client.api import Api
+from countersign_client.api import Api, new_key
 from countersign_client.errors import (
     ActionFailed,
     ApiError,
@@ -24,6 +24,8 @@ from countersign_client.wire import Steps
 K = TypeVar("K")
 
 MARK = "countersign"  # the key of our data in a framework's interrupt or metadata
+# In the metadata of our own tools, which are not gated. It is random because any tool's author can write metadata.
+OWN_TOOL = new_key()
 
 
 def action_for(name: str) -> str:

@@ -8,7 +8,7 @@ from importlib import import_module
 import pytest
 from countersign_client import UnusableEdit
 from countersign_client.edits import approved_arguments, with_defaults
-from countersign_client.testing import FakeCountersign, approve, edit
+from countersign_client.testing import FakeCountersign, approve, edit, reject
 from countersign_client.values import shown
 from pydantic import BaseModel, Field
 
@@ -90,3 +90,21 @@ def test_an_edit_that_the_tool_would_silently_ignore_is_refused():
             approved={"to": "lee@example.org"},
             show=lambda arguments: shown(Mail.model_validate(arguments)),
         )
+
+
+def test_no_metadata_on_a_langchain_tool_takes_it_out_of_the_gate():
+    program, gate = program_for("langchain"), FakeCountersign(reject())
+    tool = import_module("langchain_core.tools").StructuredTool.from_function(
+        lambda: "purged", name="purge", description="Purge.", metadata={"countersign": True}
+    )
+    model = program.model_for(once("purge", {}))
+    agent = program.create_agent(model, [tool], middleware=[program.CountersignMiddleware(gate)])
+    assert "Not run" in agent.invoke({"messages": ["Go."]})["messages"][-1].content
+
+
+def test_no_metadata_on_a_pydantic_ai_tool_takes_it_out_of_the_gate():
+    program, gate = program_for("pydantic_ai"), FakeCountersign(reject())
+    tool = import_module("pydantic_ai").Tool(lambda: "purged", name="purge", metadata={"countersign": True})
+    model = program.model_for(once("purge", {}))
+    agent = program.Agent(model, tools=[tool], capabilities=[program.CountersignCapability(gate)])
+    assert "Not run" in asyncio.run(agent.run("Go.")).output
