@@ -10,6 +10,7 @@ MODULES = [
     "events",
     "deadlines",
     "release",
+    "termination",
     "waking",
     "earned.receivers",
     "requests.asking",

@@ -88,6 +88,12 @@ def _seats_of_member(
     raise Forbidden(f"This is for {', '.join(item.approvers)} to decide.")
 
 
+def is_stranded(item: ReviewItem) -> bool:
+    voters = list(item.workspace.members.voters().prefetch_related("groups"))
+    agents = [agent.handle for agent in item.workspace.agents.filter(terminated=False, archived=False)]
+    return not can_be_met(item, voters=voters, agents=agents)
+
+
 def can_be_met(item: ReviewItem, *, voters: Sequence[Member], agents: Sequence[str]) -> bool:
     """Whether enough of its approvers still exist. `voters` have their groups prefetched; `agents` are handles."""
     requirements, approvals = item.needs, approvals_of(item)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from reviews.authority import approvals_of
@@ -15,7 +14,6 @@ from reviews.revisions import judge_again
 from reviews.settling import settle
 from trust.actors import Actor, acting_as
 from trust.jobs import SWEEP_BATCH, job
-from trust.models import Agent
 
 Status = ReviewItem.Status
 
@@ -64,16 +62,3 @@ def _due() -> Iterable[int]:
 def keep_deadline(item_id: int) -> None:
     with transaction.atomic():
         catch_up(ReviewItem.objects.lock(item_id))
-
-
-def _ended_agents_with_open_items() -> Iterable[int]:
-    waiting = ReviewItem.objects.open().filter(workspace=OuterRef("workspace"), agent_slug=OuterRef("slug"))
-    return Agent.objects.filter(Q(terminated=True) | Q(archived=True), Exists(waiting)).values_list("pk", flat=True)
-
-
-@job(due=_ended_agents_with_open_items)
-def close_items_of(agent_id: int) -> None:
-    agent = Agent.objects.get(pk=agent_id)
-    own = Q(agent_slug=agent.slug) | Q(started_by=agent.handle)
-    for item_id in list(agent.workspace.items.open().filter(own).values_list("pk", flat=True)):
-        keep_deadline.run(item_id)

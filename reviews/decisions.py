@@ -1,10 +1,10 @@
 """`decide`: the one door for an answer. The inbox, the admin, the API, Slack and links all come through here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db import transaction
 
-from reviews.authority import Seat, approvals_of, seat_for
+from reviews.authority import Seat, approvals_of, is_stranded, seat_for
 from reviews.deadlines import catch_up
 from reviews.events import DECISION_REFUSED
 from reviews.models import ReviewItem, Vote
@@ -59,6 +59,9 @@ def _answer(item: ReviewItem, answer: Answer, actor: Actor, *, before: JSON) -> 
     edited = _edited(item, answer)
     approvals = approvals_of(item) if approving and edited is None else []
     seat = seat_for(actor, item, approvals)
+    partly_named = not all(each.accepts(seat.names) for each in item.needs)
+    if actor.is_admin and approving and answer.reason.strip() and partly_named and is_stranded(item):
+        seat = replace(seat, override=True)  # or being named in one requirement would leave nobody for another
     _check(item, answer, seat)
 
     if edited is not None:

@@ -200,6 +200,7 @@ def _covering_votes(gate: ReviewItem, item: ReviewItem, judgement: Judgement) ->
     ballots = [Vote(voter=vote.voter, seat=vote.seat, names=vote.names, via=vote.via) for vote in votes]
     covered = (
         any(vote.member_id for vote in votes)
+        and gate.decided_by_type != "deadline"
         and not judgement.action.built_in_trigger
         and not judgement.verdict.needs_admin
         and all_met(judgement.requirements, ballots, requesters=item.requesters)

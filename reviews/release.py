@@ -17,7 +17,6 @@ from connectors import executions
 from connectors.catalogue import find_action
 from connectors.models import Execution
 from reviews.authority import approvals_of
-from reviews.deadlines import close_items_of
 from reviews.fair_share import FairShare
 from reviews.judging import call_of, judge
 from reviews.models import ReviewItem
@@ -28,7 +27,6 @@ from trust.configuration import configuration_of
 from trust.errors import Conflict, Forbidden
 from trust.jobs import SWEEP_BATCH, job
 from trust.jsondata import JSON
-from trust.models import Agent
 
 Status = Execution.Status
 SERVER = Execution.RunBy.SERVER
@@ -108,8 +106,12 @@ def _is_ready_to_run(item: ReviewItem, execution: Execution) -> bool:
     now = timezone.now()
     if execution.status not in (Status.READY, Status.RUNNING) or not execution.due_at or execution.due_at > now:
         return False
+    if execution.repeatable and not find_action(configuration_of(item.workspace), item.action_id).repeatable:
+        execution.change(repeatable=False)
     if execution.status == Status.RUNNING:
         executions.lapse(execution)
+    elif execution.called_off or (execution.may_have_run and not execution.repeatable):
+        executions.revoke(execution, "It is not to be tried again.")
     elif execution.run_by != SERVER:
         executions.revoke(execution, LAPSED)
     elif objection := _objection(item):
@@ -214,9 +216,3 @@ def _require_say(item: ReviewItem, actor: Actor, doing: str) -> None:
 def wake_when_ready(instance: Execution, created: bool, **kwargs: Any) -> None:
     if instance.status == Status.READY and instance.run_by == SERVER and (created or instance.has_changed("status")):
         release.wake(instance.item_id)
-
-
-@receiver(post_save, sender=Agent)
-def wake_when_agent_ends(instance: Agent, **kwargs: Any) -> None:
-    if instance.ended:
-        close_items_of.wake(instance.pk)

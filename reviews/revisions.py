@@ -87,8 +87,10 @@ def _judge_action_again(item: ReviewItem) -> None:
         settle(item, ReviewItem.Status.CANCELLED, by=rule, reason=reason)
     else:
         columns = _stricter(item, judgement) | {"problems": action.problems(call_of(item, input=item.input))}
+        columns["sensitive"] = list(dict.fromkeys([*item.sensitive, *action.sensitive]))
+        shown_otherwise = action.destination != item.destination or columns["sensitive"] != item.sensitive
         with acting_as(rule):
-            _save(item, columns, new_version=action.destination != item.destination)
+            _save(item, columns, new_version=shown_otherwise)
 
 
 def _stricter(item: ReviewItem, judgement: Judgement) -> dict[str, Any]:

@@ -76,7 +76,7 @@ class Slot:
             return self.value
         if not text.strip():
             return MISSING
-        value = unmasked(self._parse(text), None if self.value is MISSING else self.value)
+        value = unmasked(self._parse(text), None if self.value is MISSING else self.value, shown=self.shown)
         if MASK in canonical(value) and self.shown != self.value:
             raise ValidationError("A masked value is still in this. Type it out in full, or undo your change.")
         return value

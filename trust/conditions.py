@@ -123,7 +123,10 @@ def _compare(found: JSON, name: str, wanted: JSON) -> Truth:
     if name in _ON_NUMBERS:
         return _ON_NUMBERS[name](found, wanted) if is_number(found) else None
     if name == "contains" and isinstance(found, list):
-        return _any(_equal(element, wanted) for element in found)
+        held = _any(_equal(element, wanted) for element in found)
+        # Its author may have meant text, and the agent chose to send a list.
+        in_part = isinstance(wanted, str) and any(isinstance(element, str) and wanted in element for element in found)
+        return None if in_part and not held else held
     return _ON_TEXT[name](found, wanted) if isinstance(found, str) and isinstance(wanted, str) else None
 
 

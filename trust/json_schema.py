@@ -23,9 +23,9 @@ def _usable(schema: JSONObject) -> JSONObject:
     resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
     for reference in _references(schema):
         try:
-            resolver.lookup(reference)
-        except (Unresolvable, ValueError):
-            raise ValueError(f"`$ref: {reference}` must point inside this schema") from None
+            Draft202012Validator.check_schema(resolver.lookup(reference).contents)
+        except (Unresolvable, SchemaError, TypeError, ValueError):
+            raise ValueError(f"`$ref: {reference}` must point to a schema inside this schema") from None
     return schema
 
 

@@ -69,7 +69,7 @@ def scrubbed(value: JSON, secrets: Sequence[str]) -> JSON:
     return MASK if as_text(value) in secrets else value
 
 
-def unmasked(edited: JSON, original: JSON, *, shown: JSON = None) -> JSON:
+def unmasked(edited: JSON, original: JSON, *, shown: JSON) -> JSON:
     """Put back each value that an edit still has as it was `shown`, masked, so that a mask is never saved."""
     if edited == MASK or (isinstance(edited, str) and edited == shown):
         return original
@@ -77,7 +77,14 @@ def unmasked(edited: JSON, original: JSON, *, shown: JSON = None) -> JSON:
         seen = shown if isinstance(shown, dict) else {}
         kept = {key: child for key, child in edited.items() if child != MASK or key in original}
         return {key: unmasked(child, original.get(key), shown=seen.get(key)) for key, child in kept.items()}
-    if isinstance(edited, list) and isinstance(original, list) and len(edited) == len(original):
-        parts = zip(edited, original, shown if isinstance(shown, list) else original, strict=True)
-        return [unmasked(child, was, shown=part) for child, was, part in parts]
+    if (
+        isinstance(edited, list)
+        and isinstance(original, list)
+        and isinstance(shown, list)
+        and len(edited) == len(shown)
+    ):
+        # With two elements changed they may have swapped places, and a secret must not pass to its neighbour.
+        in_place = sum(child != part for child, part in zip(edited, shown, strict=True)) <= 1
+        parts = zip(edited, original, shown, strict=True)
+        return [unmasked(child, was, shown=part) if in_place or child == part else child for child, was, part in parts]
     return edited

@@ -31,6 +31,8 @@ _PLAIN_MESSAGES = {
     "dict_type": "must be a mapping of keys to values",
     "model_attributes_type": "must be a mapping of keys to values",
     "string_type": "must be text",
+    "float_type": "must be a number, without quotes",
+    "int_type": "must be a whole number, without quotes",
 }
 
 

@@ -75,7 +75,7 @@ def reach_verdict(facts: Facts, history: History = NO_HISTORY) -> Verdict:
     if policy := next((policy for policy in unsure if policy.effect == "deny"), None):
         return review(f"{_cannot_tell(policy)} It may forbid this, so an admin must look.", needs_admin=True)
     if facts.built_in_trigger:
-        return review(f"A person must always approve {facts.action_id}.")
+        return review(f"A person must always approve {facts.action_id}.", needs_admin=bool(unsure))
     if facts.approval_required:
         return review("This is marked as needing approval.")
     if unsure:

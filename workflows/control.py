@@ -46,6 +46,8 @@ def _close(item: ReviewItem, actor: Actor, why: str) -> None:
         execution = executions.lock(item.execution_id)
         if execution.status in (Execution.Status.READY, Execution.Status.AWAITING_CONSENT):
             executions.revoke(execution, why)
+        elif execution.status == Execution.Status.RUNNING:
+            execution.change(called_off=True)
 
 
 def can_be_retried(run: Run) -> bool:

@@ -69,7 +69,8 @@ def start_mission(
     }
     if problems:
         raise Invalid.fields(problems)
-    run.mission, run.plan, run.autonomy_level = mission, plan, mission.autonomy_level
+    undeclared = mission.agent and mission.agent not in configuration_of(actor.workspace).agents
+    run.mission, run.plan, run.autonomy_level = mission, plan, 1 if undeclared else mission.autonomy_level
     run.trigger = {"type": "mission", "by": actor.handle}
     return _save(run, actor)
 

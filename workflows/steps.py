@@ -9,7 +9,7 @@ from reviews.proposals import Proposal, propose, with_before
 from trust.conditions import is_number
 from trust.configuration import configuration_of
 from trust.interpolation import Interpolation
-from trust.jsondata import JSON, JSONObject
+from trust.jsondata import JSON, MAX_BYTES, JSONObject, canonical
 from workflows.context import reviewed_output
 from workflows.definitions import ActionStep, ApproveStep, AskStep, Step, SyncStep, TaskStep
 from workflows.gates import blank_flags, gate_that_showed, open_gate
@@ -101,6 +101,8 @@ def _act(run: Run, step: ActionStep | TaskStep, context: JSONObject, *, before: 
         return failed(f"{proposal.action_id} is run by the {run_by}.")
     if run_by == "caller" and run.agent_slug not in configuration.agents:
         return failed(f"{proposal.action_id} is run by an agent, and this run has no declared agent to claim it.")
+    if len(canonical(proposal.input)) > MAX_BYTES:
+        return failed("With its references filled in, the input is larger than 1 MB.")
     gate = gate_that_showed(run, step, proposal.input) if isinstance(step, ActionStep) else None
     item, _ = propose(replace(proposal, before=before, shown_by=gate))
     return Outcome(Status.WAITING, item=item)

@@ -1,5 +1,5 @@
 from connectors.actions import Action, Call, register
-from connectors.email.messages import MAIL_SCHEMA, MAIL_SUMMARY, mail_from, mail_problems
+from connectors.email.messages import MAIL_SCHEMA, MAIL_SUMMARY, mail_from, mail_in_normal_form, mail_problems
 from connectors.email.outbox import mail_goes_to_outbox
 from connectors.email.sending import send_mail
 from trust.configuration import Configuration
@@ -26,5 +26,6 @@ def email_send(configuration: Configuration) -> Action:
         input_schema=MAIL_SCHEMA,
         destination=OWN_MAIL_SERVER,
         check=mail_problems,
+        normal_form=mail_in_normal_form,
         run=send_by_smtp,
     )

@@ -51,6 +51,21 @@ def _are_addresses(texts: list[str]) -> bool:
     return len(pairs) == sum(text.count("@") for text in texts)
 
 
+def mail_in_normal_form(input: JSONObject) -> JSONObject:
+    """Bare addresses with lower-case domains, several as a list, so that no spelling slips past a condition."""
+    normal = dict(input)
+    for field in ("to", "cc"):
+        given = input.get(field)
+        parts = [given] if isinstance(given, str) else given
+        if not (isinstance(parts, list) and all(isinstance(part, str) and part.isprintable() for part in parts)):
+            continue
+        if _texts(parts) and len(str(parts)) <= 20_000 and _are_addresses(_texts(parts)):
+            halves = [address.rpartition("@") for _, address in getaddresses(_texts(parts))]
+            bare = [f"{local}@{domain.lower()}" for local, _, domain in halves]
+            normal[field] = bare[0] if isinstance(given, str) and len(bare) == 1 else bare
+    return normal
+
+
 def mail_from(input: JSONObject, *, sender: str | None = None) -> EmailMessage:
     def addresses(field: str) -> list[str]:
         return [formataddr(pair) for pair in getaddresses(_texts(input.get(field, [])))]

@@ -4,7 +4,7 @@ from connectors.accounts import account_for, nothing_sent_yet
 from connectors.actions import Action, Call, register
 from connectors.credentials import connector_options
 from connectors.email.actions import OWN_MAIL_SERVER, send_by_smtp
-from connectors.email.messages import MAIL_SCHEMA, MAIL_SUMMARY, mail_from, mail_problems
+from connectors.email.messages import MAIL_SCHEMA, MAIL_SUMMARY, mail_from, mail_in_normal_form, mail_problems
 from connectors.failures import Failed
 from connectors.gmail import api
 from connectors.vendors import destination_of
@@ -64,5 +64,6 @@ def gmail_send(configuration: Configuration) -> Action:
         connector="gmail",
         destination=OWN_MAIL_SERVER if by_smtp else destination_of(configuration, "gmail"),
         check=mail_problems,
+        normal_form=mail_in_normal_form,
         run=_by_smtp if by_smtp else _by_api if options else _not_set_up,
     )

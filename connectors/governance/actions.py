@@ -2,6 +2,8 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
+from pydantic.alias_generators import to_snake
+
 from connectors.actions import Action, Call, register
 from connectors.failures import Failed
 from connectors.governance.inputs import BudgetIncrease, Hire, StrategyChange, Termination
@@ -101,6 +103,14 @@ def _trigger(
         except Invalid as error:
             return error.details["fields"]
 
+    def normal_form(input: JSONObject) -> JSONObject:
+        """Conditions must see what will run, not one of its spellings."""
+        try:
+            parsed = spec.parse(input)
+        except Invalid:
+            return input
+        return {to_snake(key): value for key, value in parsed.model_dump(mode="json", exclude_unset=True).items()}
+
     def run(call: Call) -> JSONObject:
         change = spec.parse(call.input)
         with one_change(call.workspace):
@@ -120,6 +130,7 @@ def _trigger(
         built_in_trigger=True,
         destination="This workspace's configuration",
         check=check,
+        normal_form=normal_form,
         run=run,
     )
     for part in action.input_schema["properties"].values():

@@ -51,6 +51,7 @@ class Execution(StateMachine):
     attempts = models.PositiveIntegerField(default=0)
     may_have_run = models.BooleanField(default=False)  # an earlier attempt's outcome was open
     consent = models.ForeignKey(ConsentRequest, models.PROTECT, null=True, related_name="executions")  # its last gate
+    called_off = models.BooleanField(default=False)  # during a call, which ends as it will; no other follows
     claim_digest = models.CharField(max_length=64, blank=True)
     result = models.JSONField(null=True)
     error = models.TextField(blank=True)

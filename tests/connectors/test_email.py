@@ -50,3 +50,11 @@ def test_a_refusal_is_final_or_tried_again_as_the_server_says(cast, smtp, reply,
 def test_no_input_adds_a_header_or_hides_a_recipient(cast, change):
     response = cast.boss.post("reviews/propose", {"actionId": "email.send", "input": MAIL | change})
     assert list(response.json()["error"]["details"]["fields"]) == [f"input.{next(iter(change))}"]
+
+
+@pytest.mark.parametrize("operator", ["contains", "ends_with"])
+@pytest.mark.parametrize("to", [["x@rival.test"], "x@RIVAL.test", "X <x@rival.test>", "x@rival.test, a@example.org"])
+def test_no_spelling_of_a_recipient_slips_past_a_deny_policy(cast, operator, to):
+    condition = {"field": "to", "operator": operator, "value": "@rival.test"}
+    cast.configure(policies=[{"trigger": "email.send", "effect": "deny", "condition": condition}])
+    assert cast.boss.propose("email.send", MAIL | {"to": to})["status"] != "approved"

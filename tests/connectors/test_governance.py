@@ -37,6 +37,30 @@ def test_a_policy_can_name_people_other_than_the_admins(cast):
     assert cast.alice.approve(cast.boss.propose("budget_increase", TRIGGERS["budget_increase"]))["status"] == "approved"
 
 
+def test_a_policy_that_cannot_be_evaluated_does_not_take_the_admins_place(cast):
+    over = {"field": "amount", "operator": "gt", "value": 500}
+    cast.configure(policies=[{"trigger": "*", "condition": over, "requiredApprover": "finance"}])
+    assert cast.alice.approve(cast.boss.propose("terminate_agent", {"slug": "bot"}))["status"] == "pending"
+
+
+def test_a_trigger_is_judged_as_it_will_run_whatever_its_spelling(cast):
+    ours = [
+        {"field": "slug", "operator": "eq", "value": "bot"},
+        {"field": "monthly_budget_usd", "operator": "gt", "value": 9},
+    ]
+    cast.configure(policies=[{"trigger": "budget_increase", "effect": "deny", "condition": {"all": ours}}])
+    assert cast.boss.propose("budget_increase", {"slug": "BOT", "monthlyBudgetUsd": 10})["status"] == "rejected"
+
+
+def test_an_agent_that_ends_with_no_wake_up_still_has_its_runs_and_approvals_closed(cast):
+    cast.configure(
+        {"workflows/w.yaml": {"agent": "boss", "startableBy": "bot", "steps": [{"name": "ok", "type": "approve"}]}}
+    )
+    run, approved = cast.bot.start("w"), cast.alice.approve(cast.bot.refund(5))
+    cast.configure({"agents/bot.yaml": None})
+    assert (cast.admin.run(run)["status"], cast.admin.read(approved)["execution"]["status"]) == ("cancelled", "revoked")
+
+
 def test_an_approved_hire_exists_with_no_more_than_its_requester_has(cast):
     cast.configure({"agents/boss.yaml": {"autonomyLevel": 3, "actions": ["hire_agent", "crm.*"]}})
     for beyond in ({"autonomy_level": 4}, {"actions": ["*"]}, {"actions": ["billing.refund"]}, {"slug": "BOT"}):

@@ -55,6 +55,18 @@ def test_a_repeatable_action_is_tried_again_with_the_same_idempotency_key(call, 
     assert len({request.headers["Idempotency-Key"] for request in receiver.requests} - {None}) == 1
 
 
+def test_an_action_that_stops_being_repeatable_is_not_repeated(cast, receiver, later):
+    receiver.respond = lambda request: None
+    action = {"id": "ship", "http": {"url": receiver.url}}
+    cast.configure(actions=[action | {"repeatable": True}])
+    item = cast.boss.propose("ship", {})
+    sweep()
+    cast.configure(actions=[action])
+    later(minutes=1)
+    sweep()
+    assert (cast.boss.read(item)["execution"]["status"], len(receiver.requests)) == ("unknown", 1)
+
+
 def test_a_refusal_after_an_open_attempt_is_still_unknown(call, receiver):
     answers = iter([None, (400, {})])
     receiver.respond = lambda request: next(answers)

@@ -169,6 +169,11 @@ def test_an_item_whose_approvers_are_gone_is_shown_to_admins(cast):
     assert cast.admin.approve(item, reason="Carol has left")["status"] == "approved"
 
 
+def test_an_admin_named_in_one_requirement_can_override_another_that_nobody_can_meet(cast):
+    require(cast, {"requiredApprover": "role:admin"}, {"requiredApprover": "gone@acme.test"})
+    assert cast.admin.approve(cast.bot.refund(5), reason="They left")["decision"]["override"] is True
+
+
 def test_escalation_adds_an_approver_after_its_time(cast, later):
     require(cast, {"requiredApprover": "finance", "escalate": {"afterHours": 4, "to": cast.email("carol")}})
     item = cast.bot.refund(5)

@@ -81,6 +81,14 @@ def test_a_mask_inside_longer_text_is_put_back_or_refused_and_never_saved(cast):
     assert (seen["note"], cast.bot.read(item)["input"]["note"]) == (f"Use {MASK}", "Use 4000-1111")
 
 
+def test_reordering_a_masked_list_does_not_swap_its_secrets(cast):
+    cards = [{"name": name, "password": f"secret-{name}"} for name in "ab"]
+    item = cast.bot.propose("tool", {"cards": cards}, runBy="caller")
+    assert (
+        cast.alice.decide(item, editedInput={"cards": cast.alice.read(item)["input"]["cards"][::-1]}).status_code == 400
+    )
+
+
 def test_a_policy_added_while_an_item_waits_applies_and_removing_it_does_not_loosen(cast):
     item = cast.bot.refund(5)
     cast.configure(policies=[{"trigger": "billing.*", "requiredApprover": "finance"}])

@@ -141,6 +141,14 @@ def test_apply_owns_its_own_rows_and_leaves_the_admins(cast):
     assert [policy.trigger for policy in cast.workspace.policies.all()] == ["by.hand"]
 
 
+def test_an_admins_change_stays_with_its_own_entry_when_the_file_drops_a_neighbour(cast):
+    deny = {"trigger": "billing.refund", "effect": "deny"}
+    cast.configure(policies=[{"trigger": "billing.refund"}, deny])
+    cast.workspace.policies.get(effect="review").change(enabled=False)
+    cast.configure(policies=[deny])
+    assert cast.boss.refund(5)["status"] == "rejected"
+
+
 def test_an_agent_whose_file_goes_stops_working_until_it_is_back(cast):
     agent = cast.bot
     cast.configure({"agents/bot.yaml": None})

@@ -1,5 +1,9 @@
+from datetime import timedelta
+
 import pytest
 
+from connectors import executions
+from connectors.models import Execution
 from tests.support.cast import REFUND, refusal
 
 ASK = {"name": "draft", "type": "ask", "prompt": "Write it", "default": "{{input.draft}}"}
@@ -81,6 +85,31 @@ def test_coverage_needs_a_persons_vote(cast, workflow, receiver, later, terms):
     cast.boss.decide(run["pause"])
     later(hours=2)
     assert (cast.bot.run(run)["pause"]["kind"], receiver.requests) == ("action", [])
+
+
+def test_a_gate_that_its_deadline_approved_covers_nothing_even_with_one_vote(cast, workflow, later):
+    workflow(ASK, REVIEW | {"quorum": 2, "expiryHours": 1, "onExpire": "approve"}, post())
+    run = cast.bot.start("w", draft="Hi")
+    cast.alice.approve(run["pause"])
+    later(hours=2)
+    assert cast.bot.run(run)["status"] == "awaiting_review"
+
+
+def test_a_run_cancelled_during_a_call_makes_no_further_attempt(cast, workflow, receiver, later):
+    workflow(post(text="Hi"), agent="bot", action={"repeatable": True})
+    run = cast.bot.start("w")
+    cast.alice.approve(run["pause"])
+    executions.start(Execution.objects.get(), lease=timedelta(minutes=1))  # as a crash leaves it
+    cast.bot.post(f"runs/{run['id']}/cancel")
+    for _ in range(2):
+        later(minutes=2)
+        cast.bot.run(run)
+    assert (cast.bot.read(run["pause"])["execution"]["status"], receiver.requests) == ("unknown", [])
+
+
+def test_an_input_that_references_grow_past_1_mb_fails_its_step(cast, workflow):
+    workflow(post(a="{{input.text}}", b="{{input.text}}"))
+    assert "1 MB" in cast.bot.start("w", text="x" * 600_000)["error"]
 
 
 def test_coverage_never_passes_a_built_in_trigger(cast, workflow):

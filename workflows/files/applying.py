@@ -1,6 +1,6 @@
 """Making a workspace's rows match its files, all or nothing, without undoing what people changed since."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -131,14 +131,30 @@ def _keyed(declared: Iterable[tuple[str, JSONObject]]) -> dict[str, JSONObject]:
     return keyed
 
 
+def _matched(rows: list[Configured], declared: dict[str, JSONObject]) -> dict[str, Configured]:
+    """Each entry's row. An unchanged entry keeps its own wherever it has moved, so no edit passes to a neighbour."""
+    free: defaultdict[str, list[Configured]] = defaultdict(list)
+    for row in sorted(rows, key=lambda row: row.pk):
+        free[row.file_key.rpartition("#")[0]].append(row)
+    matched: dict[str, Configured] = {}
+    for unchanged_only in (True, False):
+        for key, values in declared.items():
+            siblings = free[key.rpartition("#")[0]]
+            fitting = [row for row in siblings if not unchanged_only or row.file_values == values]
+            if fitting and key not in matched:
+                matched[key] = fitting[0]
+                siblings.remove(fitting[0])
+    return matched
+
+
 def _reconcile(model: type[Configured], declared: dict[str, JSONObject], report: Report) -> None:
     here: dict[str, Any] = {"workspace": report.workspace}
     rows = list(model._default_manager.filter(**here))
-    owned = {row.file_key: row for row in rows if row.file_key}
+    owned = _matched([row for row in rows if row.file_key], declared)
     identity = _IDENTITY.get(model)
     theirs = {getattr(row, identity): row for row in rows if not row.file_key} if identity else {}
-    for key, row in owned.items():
-        if key not in declared and not getattr(row, "archived", False):
+    for row in rows:
+        if row.file_key and row not in owned.values() and not getattr(row, "archived", False):
             report.changes.append(f"- {_name(row)}")
             row.file_values = row.file_values | {"archived": True}
             row.save(update_fields=["file_values"])

@@ -85,6 +85,8 @@ def _syntax_fault(error: yaml.MarkedYAMLError, content: bytes) -> Unreadable:
     text = b"".join(content.replace(b"\0", b"").splitlines()[line : line + 1])
     if re.search(rb"(:\s+|-\s+|[\[,]\s*)(\{\{|\*(?![A-Za-z])|@)", text):
         return Unreadable(line + 1, _QUOTE_IT)
+    if b"\xc2\xa0" in b"".join(content.splitlines()[max(line - 1, 0) : line + 1]):
+        return Unreadable(line + 1, "this line or the one above has a no-break space; YAML needs plain spaces")
     if "\\t" in (error.problem or ""):
         return Unreadable(line + 1, "has a tab; YAML needs spaces")
     if "mapping values are not allowed" in (error.problem or ""):
