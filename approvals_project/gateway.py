@@ -7,11 +7,13 @@ from typing import Any
 
 from a2wsgi import WSGIMiddleware
 from django.conf import settings
+from django.utils.http import parse_header_parameters
 
 from approvals_project.background import Background
 from approvals_project.celery import Publisher
 from approvals_project.waiting import WAIT_PATH, Message, Receive, Send, Waiters
 from trust.api.errors import error_response
+from trust.errors import Invalid, Refusal, TooLarge
 from trust.jobs import dispatch_with
 from trust.jsondata import MAX_BYTES
 
@@ -39,9 +41,12 @@ class Gateway:
             body += message.get("body", b"")
             more = message.get("more_body", False)
             if len(body) > MAX_BYTES:
-                await _refuse_as_too_large(send)
+                await _refuse(send, TooLarge("The body is larger than 1 MB."))
                 return
         headers = [pair for pair in scope["headers"] if pair[0] not in (b"content-length", b"transfer-encoding")]
+        if not all(_has_text_charset(value) for name, value in headers if name == b"content-type"):
+            await _refuse(send, Invalid.fields({"Content-Type": "its charset is not a text encoding"}))
+            return
         scope = {
             **scope,
             "path": _without_prefix(scope["path"]),
@@ -91,8 +96,18 @@ def _without_prefix(path: str) -> str:
     return (path.removeprefix(prefix) or "/") if prefix and f"{path}/".startswith(f"{prefix}/") else path
 
 
-async def _refuse_as_too_large(send: Send) -> None:
-    body = error_response(status=413, code="TOO_LARGE", message="The body is larger than 1 MB.").content
+def _has_text_charset(content_type: bytes) -> bool:
+    """Django takes any codec's name, `hex` too, and then fails before it can answer."""
+    try:
+        b"a=b ".decode(parse_header_parameters(content_type.decode("latin-1"))[1].get("charset", "utf-8"), "replace")
+    except (LookupError, ValueError):
+        return False
+    return True
+
+
+async def _refuse(send: Send, refusal: Refusal) -> None:
+    status = refusal.status
+    body = error_response(status=status, code=refusal.code, message=refusal.message, details=refusal.details).content
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-    await send({"type": "http.response.start", "status": 413, "headers": headers})
+    await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": body})

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib.auth.decorators import login_required
 from django.http import HttpResponse, HttpResponseBase
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
 from trust.errors import Forbidden, NotFound, Refusal
@@ -20,9 +20,9 @@ def member_required(view: View) -> View:
 
     @wraps(view)
     def guarded(request: MemberRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if request.member is None:
+            return redirect("accounts:no-workspace")
         try:
-            if request.member is None:
-                raise Forbidden("You are not a member of any workspace. Ask an admin to invite you.")
             return view(request, *args, **kwargs)
         except Refusal as refusal:
             return refusal_page(request, refusal)

@@ -68,7 +68,10 @@ def masker(run: Run) -> Callable[[JSON], JSON]:
     filling = Interpolation(context_of(run, outputs_of(run)) if parts else {})
     values = [filling.fill(value) if isinstance(step, ActionStep) else value for step, value in parts]
     secrets = recognisable(value for value in values if value is not MISSING)
-    return lambda value: scrubbed(masked(value), secrets)
+    # By place too, for those too short to be known by their value.
+    references = (path for step, value in parts if isinstance(step, ActionStep) for _, path in placeholders(value))
+    places = [path.removeprefix("input.") for path in references if path.startswith("input.")]
+    return lambda value: scrubbed(masked(value, places), secrets)
 
 
 def feeds_a_secret(run: Run, gate: Step) -> bool:

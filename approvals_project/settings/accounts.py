@@ -5,9 +5,7 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ImproperlyConfigured
 
 from approvals_project.settings.home import env
-from approvals_project.settings.web import INSTALLED_APPS
 
-INSTALLED_APPS += ["approvals_project.accounts"]
 
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 AUTH_PASSWORD_VALIDATORS = [

@@ -53,6 +53,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "rest_framework",
+    "approvals_project.accounts",
 ]
 MIDDLEWARE = [
     "approvals_project.logs.request_log_middleware",

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import httpx2
 import psycopg
 import pytest
 
@@ -78,6 +79,8 @@ def test_a_chunked_body_is_read_and_a_huge_one_is_refused(site):
         )
         assert heard(connection)["status"] == "pending"
     assert site.bot.post("reviews/propose", b" " * (2**20 + 1)).json()["error"]["code"] == "TOO_LARGE"
+    odd = httpx2.get(f"{site.url}/healthz?a=b", headers={"Content-Type": "text/plain; charset=hex"}, trust_env=False)
+    assert odd.status_code == 400
 
 
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="counts threads through /proc")

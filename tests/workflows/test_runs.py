@@ -5,6 +5,7 @@ import pytest
 from connectors import executions
 from connectors.models import Execution
 from tests.support.cast import REFUND, refusal
+from trust.masking import MASK
 
 ASK = {"name": "draft", "type": "ask", "prompt": "Write it", "default": "{{input.draft}}"}
 REVIEW = {"name": "review", "type": "approve", "prompt": "Send?", "reviews": "draft"}
@@ -301,6 +302,7 @@ def test_a_value_that_an_action_calls_sensitive_is_masked_in_the_gate_and_the_ru
     steps = [{"name": "ok", "type": "approve", "prompt": "Charge {{input.number}}?"}, post(card="{{input.number}}")]
     workflow(*steps, action={"sensitive": ["card"]})
     run = cast.bot.start("w", number="4000-1111")
+    assert cast.admin.run(cast.bot.start("w", number="123"))["input"] == {"number": MASK}
     assert "4000-1111" not in str([cast.admin.run(run), cast.admin.read(run["pause"]), cast.events()])
 
 

@@ -5,6 +5,7 @@ from django.contrib.auth.password_validation import validate_password
 from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
+from approvals_project.accounts.events import PASSWORD_CHANGED, record_for
 from approvals_project.management.base import CountersignCommand
 from trust.actors import Actor, acting_as
 from trust.models import Role, Workspace
@@ -33,6 +34,7 @@ class Command(CountersignCommand):
             validate_password(password, member.user)
             member.user.set_password(password)
             member.user.save(update_fields=["password"])
+            record_for(member.user, PASSWORD_CHANGED, proven=False)
         self.stdout.write(f"{member.email} is an {member.role} of `{workspace.slug}`.")
         if not member.user.has_usable_password():
             self.stdout.write("They have no password yet. They can set one from the sign-in page, by mail.")
