@@ -6,7 +6,6 @@ from django.core.exceptions import ImproperlyConfigured
 
 from approvals_project.settings.home import env
 
-
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 8}},
