@@ -96,7 +96,7 @@ def is_stranded(item: ReviewItem) -> bool:
 
 def can_be_met(item: ReviewItem, *, voters: Sequence[Member], agents: Sequence[str]) -> bool:
     """Whether enough of its approvers still exist. `voters` have their groups prefetched; `agents` are handles."""
-    requirements, approvals = item.needs, approvals_of(item)
+    requirements, approvals = item.needs, approvals_of(item) if item.pk else []
     barred = item.requesters if any(each.four_eyes for each in requirements) else set()
     voted = {vote.seat for vote in approvals}
     candidates = [member.names for member in voters if member.email not in barred | voted]

@@ -106,6 +106,7 @@ class ReviewItem(StateMachine):
             models.Index(fields=["workspace", "status", "-id"], name="items_by_status"),
             models.Index(fields=["workspace", "action_id", "-id"], name="items_by_action"),
             models.Index(fields=["workspace", "created_at"], name="items_by_age"),
+            models.Index(fields=["workspace", "-decided_at", "-id"], name="items_by_decision"),
             models.Index(fields=["expires_at"], condition=Q(status__in=OPEN), name="items_by_deadline"),
             models.Index(fields=["escalate_at"], condition=Q(escalate_at__isnull=False), name="items_by_escalation"),
             models.Index(
