@@ -25,6 +25,8 @@ class Facts:
     built_in_trigger: bool = False
     approval_required: bool = False
     cost_field: str = ""
+    # The action's connector, if that is limited to agents other than the acting one.
+    closed_connector: str = ""
     # Those that name this action for this agent; their conditions are evaluated here.
     policies: Sequence[Policy] = ()
     rules: Sequence[StoredRule] = ()
@@ -53,6 +55,9 @@ def reach_verdict(facts: Facts, history: History = NO_HISTORY) -> Verdict:
             return Verdict(outcome="deny", reason=f"The agent {agent.slug} is no longer active.")
         if not agent.may_propose(facts.action_id):
             return Verdict(outcome="deny", reason=f"{facts.action_id} is not among the actions of {agent.slug}.")
+    if connector := facts.closed_connector:
+        reason = f"The connector {connector} is limited to named agents, and this does not come from one of them."
+        return Verdict(outcome="deny", reason=reason)
 
     answers = [
         (policy, policy.condition.evaluate(facts.input) if policy.condition else True) for policy in facts.policies

@@ -25,6 +25,11 @@ def test_row_1_an_ended_agent_or_an_action_outside_its_list_is_denied(agent):
     assert verdict(agents=[AgentProfile(slug="bot", **agent)], external=False).outcome == "deny"
 
 
+def test_row_1_a_connector_that_is_closed_to_the_agent_is_denied_before_anyone_is_asked():
+    found = verdict(closed_connector="crm", approval_required=True, policies=[policy()])
+    assert (found.outcome, "connector crm" in found.reason) == ("deny", True)
+
+
 def test_row_2_a_deny_policy_beats_everything_below_it():
     found = verdict(policies=[policy(), policy(effect="deny", name="no-refunds")], approval_required=True)
     assert (found.outcome, "no-refunds" in found.reason) == ("deny", True)

@@ -177,11 +177,19 @@ def test_a_call_for_nobody_who_could_consent_fails_and_asks_nobody(cast, note, u
 def test_a_connector_limited_to_named_agents_refuses_the_others(cast, provider, crm, note):
     connect(cast, provider, "alice", agent="bot")
     crm(agents=["boss"])
-    execution = outcome(cast, note())
-    assert execution["status"] == "failed" and "limited to named agents" in execution["error"]
+    item = cast.bot.propose("crm.note", {"text": "Hello"}, onBehalfOf=cast.email("alice"))
+    assert (item["status"], item["verdict"]["outcome"], item["execution"]) == ("rejected", "deny", None)
+    assert "limited to named agents" in item["verdict"]["reason"]
     assert provider.calls == []
     assert "crm.note" not in [action["id"] for action in cast.bot.get("actions").json()["items"]]
     assert "crm.note" in [action["id"] for action in cast.boss.get("actions").json()["items"]]
+
+
+def test_an_approval_is_revoked_if_the_connector_closes_to_its_agent_before_it_runs(cast, provider, crm, note):
+    connect(cast, provider, "alice", agent="bot")
+    item = note(run=False)
+    crm(agents=["boss"])
+    assert (outcome(cast, item)["status"], provider.calls) == ("revoked", [])
 
 
 def test_only_an_admin_connects_a_shared_identity_which_then_serves_every_agent(cast, provider, crm, note):

@@ -105,5 +105,5 @@ def test_over_smtp_the_connector_still_keeps_to_its_agents(cast, smtp):
     cast.configure({"connectors.yaml": {"connectors": {"gmail": {"transport": "smtp", "agents": ["boss"]}}}})
     assert outcome(cast, cast.boss.propose("gmail.send", MAIL))["result"]["delivery"] == "smtp"
     cast.configure({"connectors.yaml": {"connectors": {"gmail": {"transport": "smtp", "agents": []}}}})
-    assert outcome(cast, cast.boss.propose("gmail.send", MAIL))["status"] == "failed"
+    assert cast.boss.propose("gmail.send", MAIL)["verdict"]["outcome"] == "deny"
     assert len(smtp.messages) == 1

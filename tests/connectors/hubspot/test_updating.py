@@ -147,7 +147,8 @@ def test_a_refusal_gives_hubspots_reason_and_reference(cast):
 def test_an_agent_outside_the_connectors_list_cannot_read_a_record_by_proposing(cast, hubspot):
     connector = {"secret": "HUBSPOT", "baseUrl": hubspot.url, "agents": ["boss"]}
     cast.configure({"connectors.yaml": {"connectors": {"hubspot": connector}}})
-    assert cast.bot.propose("hubspot.update", UPDATE)["context"]["before"] is None
+    item = cast.bot.propose("hubspot.update", UPDATE)
+    assert (item["verdict"]["outcome"], item["context"].get("before")) == ("deny", None)
     assert hubspot.requests == []
 
 
