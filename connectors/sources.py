@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from connectors.accounts import not_for
 from connectors.consent import gates
 from connectors.consent.grants import NeedsConsent
 from connectors.credentials import connector_options
 from connectors.failures import Failure
 from connectors.models import Source, SourceCursor
 from connectors.specs import ConnectorOptions
+from connectors.vendors import find_service
 from trust import jsondata
 from trust.configuration import Configuration, configuration_of
 from trust.errors import Refusal
@@ -93,6 +95,9 @@ def sync(*, workspace: Workspace, slug: str, agent: str = "", on_behalf_of: str 
     kind = KINDS[source.kind]
     key = _cursor_key(source, connector_options(configuration, kind.connector), on_behalf_of)
     try:
+        # A plugin may reach its service without `account_for`, which would have refused this agent.
+        if (service := find_service(configuration, kind.connector)) and not service.serves(agent):
+            raise not_for(agent, kind.connector)
         fetched = kind.fetch(
             Fetch(
                 workspace=workspace,

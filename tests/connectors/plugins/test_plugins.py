@@ -128,3 +128,13 @@ def test_a_plugin_sources_settings_are_checked_when_applied(load, cast):
     load('input_schema={"type": "object"},', 'input_schema={"required": ["queue"]},')
     with pytest.raises(Invalid, match=r"config\.queue: is required"):
         cast.configure({"sources/tickets.yaml": {"slug": "tickets", "kind": "helpdesk"}})
+
+
+def test_a_connectors_agents_bind_a_plugin_source_that_calls_its_service_in_its_own_way(load, cast, receiver):
+    load("run=new_tickets", "run=lambda fetch: ['a ticket']")
+    cast.configure(helpdesk(receiver))
+    assert synced(cast, "helpdesk")["data"] == ["a ticket"]
+    cast.configure({"connectors.yaml": {"connectors": {"helpdesk": {"secret": "HELPDESK", "agents": []}}}})
+    report = synced(cast, "helpdesk")
+    assert (report["status"], "data" in report) == ("failed", False)
+    assert "limited to named agents" in report["error"]
