@@ -116,7 +116,7 @@ def _bearing(configuration: Configuration, action_id: str, agents: tuple[str, ..
     profiles = [configuration.agents[slug] for slug in agents if slug in configuration.agents]
     rules: list[StoredRule] = configuration.rules_for(action_id, agents[0])
     return (
-        (action.external, action.approval_required, action.cost_field),
+        (action.external, action.approval_required, action.cost_field, action.serves(agents[0])),
         [(each.autonomy_level, each.may_propose(action_id), each.monthly_budget_usd) for each in profiles],
         [(policy.effect, policy.condition) for policy in configuration.policies_for(action_id, *agents)],
         rules,

@@ -101,3 +101,10 @@ def test_a_dry_run_prints_the_backtest_of_what_bears_on_verdicts(cast, past):
     assert "  2 reviews saved, 0 added\n  1 let through that people stopped or changed\n" in output
     assert f"item {past[20]['id']}, rejected: Refund 20 to <b>" in output and "\u202e" not in output
     assert not cast.workspace.rules.exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_dry_run_shows_what_limiting_a_connector_to_other_agents_would_have_refused(cast):
+    cast.bot.propose("gmail.send", {"to": "kim@example.com", "subject": "Hello", "body": "Hello"})
+    output = dry_run(cast, {"connectors.yaml": {"connectors": {"gmail": {"transport": "smtp", "agents": ["boss"]}}}})
+    assert "Backtest against 1 past proposal" in output and "1 refused" in output
