@@ -1,7 +1,3 @@
-import re
-from pathlib import Path
-
-from django.contrib.staticfiles import finders
 from playwright.sync_api import expect
 
 from tests.project.admin.pages import path_of
@@ -41,8 +37,8 @@ def test_on_a_phone_nothing_scrolls_sideways_and_a_long_item_can_be_approved(fur
     assert furnished.bot.read(item)["status"] == "approved"
 
 
-def test_the_admins_colours_are_those_of_the_other_pages():
-    def colours(name):
-        return dict(re.findall(r"(--[\w-]+): (light-dark\(.*\));", Path(finders.find(f"css/{name}.css")).read_text()))
-
-    assert colours("admin-theme") and colours("admin-theme").items() <= colours("base").items()
+def test_the_admins_colours_are_those_of_the_other_pages(cast, browse):
+    page = browse("admin", "/approvals/", color_scheme="dark")
+    for path in ("/approvals/", "/admin/"):
+        page.goto(path)
+        expect(page.locator("body")).to_have_css("color", "rgb(236, 236, 241)")
