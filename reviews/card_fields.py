@@ -11,6 +11,7 @@ from trust.masking import MASK
 from trust.visible import visible
 
 EMPTY = "(empty)"
+STILL_MASKED = "A masked value is still in this. Type it out in full, or undo your change."
 LONG = 120
 # Stored JSON has no key order, so fields take the one that a reader expects.
 LEADING = ("from", "to", "cc", "bcc", "subject")

@@ -10,11 +10,13 @@ from connectors.actions import Action
 from connectors.catalogue import find_action
 from connectors.email.actions import OWN_MAIL_SERVER
 from connectors.email.outbox import mail_goes_to_outbox
-from reviews.card_fields import LEADING, Field, fields_of, label_of
+from reviews.card_fields import LEADING, STILL_MASKED, Field, fields_of, label_of
 from reviews.earned.flags import flags_of
 from reviews.models import ReviewItem
 from trust.configuration import Configuration, configuration_of
-from trust.jsondata import JSON, JSONObject
+from trust.errors import Invalid
+from trust.jsondata import JSON, JSONObject, as_text
+from trust.masking import MASK
 from trust.visible import hides_characters, visible
 
 HIDDEN_CHARACTERS = "This holds invisible or direction-changing characters. Each is written out as its code point."
@@ -39,7 +41,9 @@ class Operation:
 
     @property
     def mail_body(self) -> Field | None:
-        return next((field for field in self.fields if field.path == "body"), None) if self.is_mail else None
+        """A body that overwrites another stays a field, so that both are shown."""
+        bodies = (field for field in self.fields if field.path == "body" and field.before is None)
+        return next(bodies, None) if self.is_mail else None
 
     @property
     def mail_headers(self) -> list[Field]:
@@ -112,6 +116,21 @@ def operations_of(item: ReviewItem, show: Callable[[JSON], JSON]) -> list[Operat
     configuration = configuration_of(item.workspace)
     following = (_following(preview, configuration) for preview in show(item.context).get("actions", []))
     return [_own_operation(item, configuration, show), *following]
+
+
+def suggested_answer(item: ReviewItem, *, reveal: bool = False) -> str:
+    """What a question's box starts with. `decide` reads a mask that comes back as the value behind it."""
+    if not item.input.get("body"):
+        return ""
+    return as_text((item.input if reveal else item.masked(item.input))["body"])
+
+
+def typed_answer(item: ReviewItem, body: str) -> JSONObject:
+    """The edit that answers a question. Text typed around a mask would save the dots as part of the answer."""
+    suggested = suggested_answer(item)
+    if MASK in body and MASK in suggested and body != suggested:
+        raise Invalid(STILL_MASKED)
+    return {"body": body}
 
 
 def agent_name(item: ReviewItem, configuration: Configuration) -> str:

@@ -15,14 +15,14 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
-from reviews.card_fields import LEADING, LONG, in_reading_order, label_of, properties_of
+from reviews.card_fields import LEADING, LONG, STILL_MASKED, in_reading_order, label_of, properties_of
 from trust import jsondata
 from trust.errors import Invalid, Refusal
 from trust.json_schema import problems_with, with_defaults
 from trust.jsondata import JSON, MISSING, JSONObject, as_text, canonical, dotted
 from trust.masking import MASK, unmasked
 
-# An object with more keys than this is edited as JSON, since Django refuses a POST of over 1,000 fields.
+# Objects that would take a form past this are edited as JSON, since Django refuses a POST of over 1,000 fields.
 MAX_FIELDS = 200
 PROSE = ("body", "text", "message", "description", "draft", "details", "content", "note", "notes", "prompt")
 
@@ -78,7 +78,7 @@ class Slot:
             return MISSING
         value = unmasked(self._parse(text), None if self.value is MISSING else self.value, shown=self.shown)
         if MASK in canonical(value) and self.shown != self.value:
-            raise ValidationError("A masked value is still in this. Type it out in full, or undo your change.")
+            raise ValidationError(STILL_MASKED)
         return value
 
     def _parse(self, text: str) -> JSON:
@@ -151,7 +151,9 @@ class SchemaForm(forms.Form):
 def _slots(schema: JSON, value: JSON, shown: JSON, within: Slot | None = None) -> Iterator[Slot]:
     properties = properties_of(schema)
     value, shown = (each if isinstance(each, dict) else {} for each in (value, shown))
-    for key in in_reading_order(properties | value, schema)[:MAX_FIELDS]:
+    keys = in_reading_order(properties | value, schema)[: MAX_FIELDS + 1]
+    room = MAX_FIELDS - len(keys)
+    for key in keys:
         part = properties[key] if isinstance(properties.get(key), dict) else {}
         slot = Slot(
             path=(*within.path, key) if within else (key,),
@@ -163,7 +165,9 @@ def _slots(schema: JSON, value: JSON, shown: JSON, within: Slot | None = None) -
         )
         is_open = isinstance(slot.shown, dict) or (slot.shown is MISSING and slot.type == "object")
         inner = list(_slots(part, slot.value, slot.shown, slot)) if is_open else []
-        yield from inner if 0 < len(inner) < MAX_FIELDS else [slot]
+        slots = inner if 0 < len(inner) <= room + 1 else [slot]
+        room -= len(slots) - 1
+        yield from slots
 
 
 def _field(slot: Slot) -> forms.Field:

@@ -7,9 +7,9 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from reviews.bulk import MAX_ITEMS
+from reviews.cards import suggested_answer, typed_answer
 from reviews.decisions import Answer
 from reviews.models import ReviewItem, Vote
-from trust.jsondata import as_text
 
 
 class ReasonForm(forms.Form):
@@ -30,14 +30,15 @@ class AnswerForm(ReasonForm):
 
     def __init__(self, *args: Any, item: ReviewItem, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.item = item
         self.is_question = item.context.get("stepType") == "ask"
-        self.initial["body"] = as_text(item.masked(item.input).get("body", "")) if self.is_question else ""
+        self.initial["body"] = suggested_answer(item) if self.is_question else ""
 
     def answer(self) -> Answer:
         given = self.cleaned_data
         body = given["body"].replace("\r\n", "\n")
         answered = self.is_question and given["action"] == Vote.Action.APPROVE and body != self.initial["body"]
-        edit = {"body": body} if answered else None
+        edit = typed_answer(self.item, body) if answered else None
         return Answer(action=given["action"], reason=given["reason"], input_digest=given["digest"], edited_input=edit)
 
 

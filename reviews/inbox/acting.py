@@ -10,6 +10,7 @@ from django.shortcuts import redirect
 from django.utils.text import Truncator
 
 from reviews import handling, release
+from reviews.cards import typed_answer
 from reviews.decisions import Answer, decide
 from reviews.events import REVEALED, record
 from reviews.inbox import forms
@@ -85,9 +86,8 @@ def decide_item(request: MemberRequest, queue: Queue, detail: Detail) -> HttpRes
 @item_action
 def answer_question(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
     given = cleaned(forms.AnswerForm(request.POST))
-    answer = Answer(
-        action="approve", reason=given["reason"], input_digest=given["digest"], edited_input={"body": given["body"]}
-    )
+    edit = typed_answer(detail.item, given["body"])
+    answer = Answer(action="approve", reason=given["reason"], input_digest=given["digest"], edited_input=edit)
     return answer_and_move_on(request, queue, detail, answer)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from connectors.models import Execution
 from reviews.authority import Seat, approvals_of, seat_for
 from reviews.card_fields import Field, fields_of
-from reviews.cards import Card, card_of
+from reviews.cards import Card, card_of, suggested_answer
 from reviews.changes import Change, changes_between
 from reviews.inbox.rows import Row
 from reviews.inbox.timeline import Entry, timeline_of
@@ -18,6 +18,7 @@ from reviews.revisions import REVISERS
 from trust.actors import Actor
 from trust.errors import Refusal
 from trust.models import Member
+from trust.visible import hides_characters
 
 Status = ReviewItem.Status
 
@@ -41,6 +42,15 @@ class Detail:
     @cached_property
     def row(self) -> Row:
         return Row(self.item)
+
+    @property
+    def suggested_answer(self) -> str:
+        return suggested_answer(self.item, reveal=self.revealed)
+
+    @property
+    def answer_box_shows_all(self) -> bool:
+        """A text box cannot write hidden characters out, so a suggestion that has some is on the card too."""
+        return not hides_characters(self.item.input)
 
     @property
     def timeline(self) -> list[Entry]:

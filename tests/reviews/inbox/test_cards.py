@@ -2,12 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviews.card_fields import fields_of, text_of
-from reviews.cards import BEFORE_UNKNOWN, HIDDEN_CHARACTERS, OUTBOX, card_of
+from reviews.card_fields import STILL_MASKED, fields_of, text_of
+from reviews.cards import BEFORE_UNKNOWN, HIDDEN_CHARACTERS, OUTBOX, Operation, card_of
 from reviews.changes import Change
 from reviews.models import ReviewItem
 from tests.reviews.inbox.conftest import words
 from tests.support.cast import REFUND
+from trust.masking import MASK
 from trust.visible import hides_characters, visible
 
 JSON = st.recursive(
@@ -141,3 +142,62 @@ def test_a_request_shows_safe_markdown_how_it_was_answered_and_the_reply(cast, a
     assert not any(markup in card_html for markup in ("<b ", "<img", 'href="javascript'))
     assert "Approved by the agent bot relaying an answer from chat" in words(page)
     assert "The agent replied It is live." in words(page)
+
+
+CHARGE = """
+    slug: charge
+    name: Charge
+    agent: bot
+    trigger: {type: manual}
+    steps:
+      - {name: card, type: ask, prompt: 'Which card?', default: '{{input.card}}', confirmDefault: true}
+      - name: refund
+        type: action
+        action: billing.refund
+        input: {amount: 5, customer: c-1, card: '{{steps.card.output}}'}
+"""
+
+
+@pytest.fixture
+def question(cast):
+    cast.configure({"workflows/charge.yaml": CHARGE})
+    return lambda **input: cast.bot.read(cast.bot.start("charge", **input)["pause"])
+
+
+def test_a_sensitive_suggested_answer_is_masked_until_revealed_and_is_kept_when_sent_back(question, alice):
+    item = question(card="4242-4242")
+
+    assert "4242-4242" not in alice.get(f"{item['id']}/").text
+    assert "4242-4242</textarea>" in alice.send(item, "reveal").text
+    assert alice.send(item, "answer", body=MASK).status_code == 302
+    answered = ReviewItem.objects.get(pk=item["id"])
+    assert (answered.status, answered.input) == ("approved", {"body": "4242-4242"})
+
+
+def test_text_typed_around_a_mask_is_refused_as_an_answer(question, cast, alice):
+    item = question(card="4242-4242")
+    typed = {"digest": item["inputDigest"], "action": "approve", "body": f"{MASK}12"}
+
+    assert STILL_MASKED in alice.send(item, "answer", **typed).text
+    assert STILL_MASKED in cast.signed_in("admin").post(f"/admin/reviews/reviewitem/{item['id']}/change/", typed).text
+    assert cast.bot.read(item)["status"] == "pending"
+
+
+def test_a_sensitive_question_with_no_suggestion_has_an_empty_box(question, cast):
+    id, admin = question()["id"], cast.signed_in("admin")
+
+    for path in (f"/approvals/{id}/", f"/admin/reviews/reviewitem/{id}/change/"):
+        page = admin.get(path).text
+        assert 'name="body"' in page and f"{MASK}</textarea>" not in page
+
+
+def test_hidden_characters_in_a_suggested_answer_are_written_out(cast, alice):
+    cast.configure({"workflows/charge.yaml": CHARGE.replace("customer: c-1, card:", "customer:")})
+
+    assert "pay⟨U+202E⟩ee" in alice.read(cast.bot.start("charge", card="pay\u202eee")["pause"])
+
+
+def test_a_body_that_overwrites_another_is_not_drawn_as_a_letter():
+    fields = fields_of({"to": "kim@example.org", "body": ""}, before={"body": "The old draft"})
+
+    assert Operation(name="Save a draft", fields=fields).mail_body is None

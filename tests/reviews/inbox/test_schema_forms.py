@@ -46,3 +46,12 @@ def test_a_form_sent_back_untouched_gives_the_same_value(value):
 
     assert form.is_valid() == (not any(map(scalar_problem, typed.values())))
     assert canonical(form.value) == canonical(value)
+
+
+def test_many_wide_objects_still_make_a_form_that_can_be_sent(settings):
+    value = {f"part{part}": {f"key{key}": key for key in range(150)} for part in range(10)}
+    typed = {field.html_name: field.initial for field in SchemaForm(schema={}, value=value)}
+    form = SchemaForm(typed | {"input-part9": '{"key0": 7}'}, schema={}, value=value)
+
+    assert len(typed) < settings.DATA_UPLOAD_MAX_NUMBER_FIELDS
+    assert form.is_valid() and form.value == value | {"part9": {"key0": 7}}
