@@ -9,8 +9,7 @@ from trust.json_schema import problems_with, with_defaults
 from trust.jsondata import JSON, JSONObject
 from trust.masking import masked
 from trust.models import Workspace
-
-TITLE_LENGTH = 300
+from trust.wording import one_line
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,11 +73,6 @@ class Action:
     def title(self, input: JSONObject) -> str:
         summary = Interpolation({"input": masked(input, self.sensitive)}).text(self.summary)
         return one_line(summary) or self.name or self.id
-
-
-def one_line(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= TITLE_LENGTH else line[: TITLE_LENGTH - 1] + "…"
 
 
 # An action may depend on how the workspace sets its connector up, so the registry holds makers.

@@ -25,4 +25,4 @@ class ConnectorsConfig(AppConfig):
     def ready(self) -> None:
         for module in MODULES:
             import_module(f"connectors.{module}")
-        import_module("connectors.plugins").load_plugins()  # last, so that none can take a built-in name
+        import_module("connectors.plugins.loading").load_plugins()  # last, so that none can take a built-in name

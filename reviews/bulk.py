@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from reviews.cards import has_hidden_characters
+from reviews.cards.card import has_hidden_characters
 from reviews.decisions import Answer, decide
 from reviews.earned.flags import flagged_ids
 from reviews.models import ReviewItem, Vote

@@ -7,8 +7,8 @@ from django.db import transaction
 from reviews.authority import Seat, approvals_of, is_stranded, seat_for
 from reviews.deadlines import catch_up
 from reviews.events import DECISION_REFUSED
+from reviews.judging import read_before
 from reviews.models import ReviewItem, Vote
-from reviews.proposals import invalid_input, read_before
 from reviews.requirements import all_met
 from reviews.revisions import plan_revision, revise
 from reviews.settling import settle
@@ -74,7 +74,7 @@ def _answer(item: ReviewItem, answer: Answer, actor: Actor, *, before: JSON) -> 
         ):
             return  # they have not seen the new requirements, so they must approve again
     elif approving and item.problems:
-        raise invalid_input(item.problems, under="editedInput")
+        raise Invalid.fields(item.problems, under="editedInput")
 
     vote = _vote(item, answer, actor, seat)
     vote.save()

@@ -8,8 +8,8 @@ from django.db import transaction
 
 from reviews.deadlines import catch_up, keep_deadline
 from reviews.decisions import already_decided
+from reviews.judging import read_before
 from reviews.models import Comment, ReviewItem
-from reviews.proposals import read_before
 from reviews.revisions import plan_revision, revise
 from reviews.settling import settle
 from trust.actors import Actor, acting_as

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from connectors.actions import Action, Call
 from connectors.catalogue import find_action
+from connectors.failures import Failure
 from reviews.models import ReviewItem
 from reviews.requirements import Requirement, requirements_of
 from trust.configuration import Configuration, configuration_of
-from trust.jsondata import JSONObject
+from trust.jsondata import JSON, JSONObject
 from trust.verdict import Facts, Verdict, reach_verdict
 
 UNDECLARED_AGENT_LEVEL = 1
@@ -65,3 +66,17 @@ def call_of(item: ReviewItem, *, input: JSONObject) -> Call:
         agent=item.agent_slug,
         on_behalf_of=item.on_behalf_of,
     )
+
+
+def read_before(item: ReviewItem, *, input: JSONObject) -> JSON:
+    """What the action would overwrite. It may use the network, so hold no lock."""
+    action = find_action(configuration_of(item.workspace), item.action_id)
+    if action.read_before is None:
+        return None
+    call = call_of(item, input=action.completed(input))
+    if action.problems(call) or judge(item, input=call.input).denied:
+        return None
+    try:
+        return action.read_before(call)
+    except Failure:
+        return None  # the card says that the present values are not known

@@ -8,12 +8,11 @@ from uuid import UUID
 from django.db import transaction
 
 from connectors.catalogue import catalogue, find_action
-from connectors.failures import Failure
 from connectors.models import Execution
 from reviews.earned import ledger, spot_checks
 from reviews.earned.passing import history_for
 from reviews.expiry import compose
-from reviews.judging import Judgement, call_of, judge
+from reviews.judging import Judgement, call_of, judge, read_before
 from reviews.models import ReviewItem, Vote
 from reviews.opening import index_approvers, once, open_item, requirement_columns, store
 from reviews.requirements import all_met
@@ -70,19 +69,6 @@ def with_before(proposal: Proposal) -> Proposal:
     return replace(proposal, before=read_before(_unsaved(proposal), input=proposal.input))
 
 
-def read_before(item: ReviewItem, *, input: JSONObject) -> JSON:
-    action = find_action(configuration_of(item.workspace), item.action_id)
-    if action.read_before is None:
-        return None
-    call = call_of(item, input=action.completed(input))
-    if action.problems(call) or judge(item, input=call.input).denied:
-        return None
-    try:
-        return action.read_before(call)
-    except Failure:
-        return None  # the card says that the present values are not known
-
-
 def propose(proposal: Proposal) -> tuple[ReviewItem, bool]:
     """Judge an action and store it as an item, whatever the verdict. Returns the item, and whether it is new."""
     item = _unsaved(proposal)
@@ -128,7 +114,7 @@ def _judge_and_store(item: ReviewItem, proposal: Proposal) -> None:
     item.verdict, item.verdict_reason = judgement.verdict.outcome, judgement.verdict.reason
     item.problems = judgement.action.problems(call_of(item, input=item.input))
     if item.problems and not proposal.run_id:
-        raise invalid_input(item.problems, under="input")
+        raise Invalid.fields(item.problems, under="input")
 
     if judgement.denied:
         _store_settled(item, Status.REJECTED)
@@ -165,10 +151,6 @@ def _check_who_runs_it(item: ReviewItem, proposal: Proposal) -> None:
         raise Invalid.fields({"actionId": f"{item.action_id} is not a declared action{hint}"})
     if proposal.run_by not in (None, item.run_by):
         raise Invalid.fields({"runBy": f"{item.action_id} is run by the {item.run_by}"})
-
-
-def invalid_input(problems: dict[str, str], *, under: str) -> Invalid:
-    return Invalid.fields({f"{under}.{path}".rstrip("."): problem for path, problem in problems.items()})
 
 
 def _incomplete(problems: dict[str, str]) -> str:

@@ -1,4 +1,4 @@
-"""Carrying an approval out: the server runs the action, or its agent claims it and reports. Once, either way."""
+"""Carrying an approval out: the last checks before any action starts, and the job that runs the server's own."""
 
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -21,12 +21,10 @@ from reviews.fair_share import FairShare
 from reviews.judging import call_of, judge
 from reviews.models import ReviewItem
 from reviews.requirements import added, all_met
-from trust import jsondata
 from trust.actors import Actor, acting_as
 from trust.configuration import configuration_of
-from trust.errors import Conflict, Forbidden
+from trust.errors import Conflict
 from trust.jobs import SWEEP_BATCH, job
-from trust.jsondata import JSON
 
 Status = Execution.Status
 SERVER = Execution.RunBy.SERVER
@@ -37,7 +35,7 @@ LAPSED = "The approval lapsed: its agent did not claim it in time."
 _calls = FairShare()
 
 
-def _lock(item_id: int, actor: Actor | None = None) -> tuple[ReviewItem, Execution]:
+def lock_approved(item_id: int, actor: Actor | None = None) -> tuple[ReviewItem, Execution]:
     item = ReviewItem.objects.lock(item_id, workspace=actor.workspace if actor else None)
     if item.execution_id is None:
         raise Conflict(
@@ -48,7 +46,7 @@ def _lock(item_id: int, actor: Actor | None = None) -> tuple[ReviewItem, Executi
     return item, execution
 
 
-def _objection(item: ReviewItem) -> str:
+def objection_to_running(item: ReviewItem) -> str:
     """Why an approval no longer holds under a configuration that has changed since, if it does not."""
     if item.judged_sha == item.workspace.sha:
         return ""
@@ -71,7 +69,7 @@ def _objection(item: ReviewItem) -> str:
     return "" if holds else f"The configuration changed after this was approved. {verdict.reason}"
 
 
-def _is_held(item: ReviewItem) -> bool:
+def is_held(item: ReviewItem) -> bool:
     return configuration_of(item.workspace).is_paused(*item.agent_slugs)
 
 
@@ -87,7 +85,7 @@ def release(item_id: int) -> None:
     """Do whatever is due for an approved item: run it, or note that its lease or its approval has lapsed."""
     with acting_as(None), ExitStack() as place:
         with transaction.atomic():
-            item, execution = _lock(item_id)
+            item, execution = lock_approved(item_id)
             if not (_is_ready_to_run(item, execution) and _calls.enter(item)):
                 return
             place.callback(_make_way, item)
@@ -114,102 +112,17 @@ def _is_ready_to_run(item: ReviewItem, execution: Execution) -> bool:
         executions.revoke(execution, "It is not to be tried again.")
     elif execution.run_by != SERVER:
         executions.revoke(execution, LAPSED)
-    elif objection := _objection(item):
+    elif objection := objection_to_running(item):
         executions.revoke(execution, objection)
-    elif _is_held(item):
+    elif is_held(item):
         execution.change(due_at=now + PAUSED_RECHECK)
     else:
         return True
     return False
 
 
-def claim(*, item_id: int, claim_key: str, actor: Actor) -> ReviewItem:
-    """Take the one right to run an approved action. The same key may ask again; no other can."""
-    with acting_as(actor), transaction.atomic():
-        item, execution = _lock_own(item_id, actor)
-        if execution.status == Status.READY:
-            if objection := _objection(item):
-                executions.revoke(execution, objection)
-            elif _is_held(item):
-                raise Conflict("PAUSED", "This agent or its workspace is paused, so approved work must wait.")
-            elif execution.due_at and execution.due_at <= timezone.now():
-                executions.revoke(execution, LAPSED)
-            else:
-                lease = timedelta(seconds=settings.COUNTERSIGN_CLAIM_LEASE_SECONDS)
-                executions.start(execution, lease=lease, claim_key=claim_key)
-    if execution.status == Status.REVOKED:
-        raise Conflict("NOT_APPROVED", f"The approval was taken back. {execution.error}", details=_outcome(execution))
-    _check_key(execution, claim_key)
-    return item
-
-
-def report(*, item_id: int, claim_key: str, status: str, result: JSON, error: str, actor: Actor) -> ReviewItem:
-    """The claimant's word on how it went. It settles an outcome that had become `unknown` for want of one."""
-    with acting_as(actor), transaction.atomic():
-        item, execution = _lock_own(item_id, actor)
-        if not execution.claim_digest:
-            raise Conflict("NOT_CLAIMED", "Claim this before reporting on it.", details=_outcome(execution))
-        _check_key(execution, claim_key)
-        if execution.status in (Status.RUNNING, Status.UNKNOWN):
-            executions.finish(execution, status, result=result, error=error)
-        elif execution.status != status:
-            raise Conflict("ALREADY_REPORTED", f"This is already {execution.status}.", details=_outcome(execution))
-    return item
-
-
-def _lock_own(item_id: int, actor: Actor) -> tuple[ReviewItem, Execution]:
-    agent = actor.require_agent("claim or report an action")
-    if ReviewItem.objects.visible_to(actor).only("agent_slug").find(item_id).agent_slug != agent.slug:
-        raise Forbidden("An agent can run only its own items.")
-    item, execution = _lock(item_id, actor)
-    if execution.run_by == SERVER:
-        raise Conflict("ALREADY_CLAIMED", "The server runs this action itself.", details=_outcome(execution))
-    return item, execution
-
-
-def _check_key(execution: Execution, claim_key: str) -> None:
-    if execution.claim_digest != jsondata.digest(claim_key):
-        raise Conflict("ALREADY_CLAIMED", "Another attempt has claimed this.", details=_outcome(execution))
-
-
-def _outcome(execution: Execution) -> dict[str, Any]:
+def outcome_of(execution: Execution) -> dict[str, Any]:
     return {"status": execution.status, "result": execution.result, "error": execution.error or None}
-
-
-def revoke(*, item_id: int, reason: str = "", actor: Actor) -> ReviewItem:
-    """Take back an approval that has not started to run."""
-    ReviewItem.objects.visible_to(actor).find(item_id)
-    with acting_as(actor), transaction.atomic():
-        item, execution = _lock(item_id, actor)
-        if actor.agent is None or actor.handle not in item.requesters:
-            _require_say(item, actor, "take this approval back")
-        executions.revoke(execution, f"{actor.name} took the approval back. {reason}".strip())
-    return item
-
-
-def resolve(*, item_id: int, status: str, result: JSON = None, note: str = "", actor: Actor) -> ReviewItem:
-    """A person says what came of an `unknown` execution, or marks a failed one as dealt with."""
-    ReviewItem.objects.visible_to(actor).find(item_id)
-    with acting_as(actor), transaction.atomic():
-        item, execution = _lock(item_id, actor)
-        _require_say(item, actor, "settle this outcome")
-        if execution.status == Status.UNKNOWN:
-            error = "" if status == Status.DONE else note or execution.error
-            execution.move(status, result=result, error=error, resolved_by=actor.name, resolution=note)
-        elif execution.status == status == Status.FAILED and not execution.resolved_by:
-            execution.change(resolved_by=actor.name, resolution=note)
-        else:
-            raise Conflict(
-                "ALREADY_RESOLVED", f"Nothing is in doubt: this is {execution.status}.", details=_outcome(execution)
-            )
-    return item
-
-
-def _require_say(item: ReviewItem, actor: Actor, doing: str) -> None:
-    member = actor.require_voter(doing)
-    named = item.open_to_all or member.names.intersection(item.approvers)
-    if not (member.is_admin or named or item.votes.filter(member=member).exists()):
-        raise Forbidden(f"Only one of its approvers, or an admin, can {doing}.")
 
 
 @receiver(post_save, sender=Execution)

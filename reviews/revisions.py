@@ -6,12 +6,10 @@ from typing import Any
 
 from django.utils import timezone
 
-from connectors.actions import one_line
 from reviews.expiry import compose
 from reviews.judging import Judgement, call_of, judge
 from reviews.models import ItemVersion, ReviewItem
 from reviews.opening import index_approvers, requirement_columns
-from reviews.proposals import invalid_input
 from reviews.requirements import added
 from reviews.settling import settle
 from trust import jsondata
@@ -19,6 +17,7 @@ from trust.actors import Actor, acting_as
 from trust.configuration import configuration_of
 from trust.errors import Forbidden, Invalid
 from trust.jsondata import JSON, JSONObject
+from trust.wording import one_line
 
 # By kind, for items with no action: checks a new input, and returns the columns that follow from it.
 REVISERS: dict[str, Callable[[ReviewItem, JSONObject], dict[str, Any]]] = {}
@@ -47,7 +46,7 @@ def plan_revision(item: ReviewItem, *, input: JSONObject, field: str, before: JS
     input = judge(item, input=input).action.completed(input)
     judgement = judge(item, input=input)
     if problems := judgement.action.problems(call_of(item, input=input)):
-        raise invalid_input(problems, under=field)
+        raise Invalid.fields(problems, under=field)
     if judgement.denied:
         raise Forbidden(f"This change is not allowed. {judgement.verdict.reason}")
     columns = {"input": input, "problems": {}, **_stricter(item, judgement)}

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from trust.jsondata import JSON, MISSING, as_text, canonical, lookup
+from trust.jsondata import JSON, MISSING, as_text, canonical, is_number, lookup
 from trust.specs import Path, Spec
 
 Operator = Literal[
@@ -104,10 +104,6 @@ class Condition(Spec):
         if self.operator == "exists":
             return f"{self.field} is {'absent' if self.value is False else 'present'}"
         return f"{self.field} {OPERATOR_WORDS[self.operator or '']} {as_text(self.value)}"
-
-
-def is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def _compare(found: JSON, name: str, wanted: JSON) -> Truth:

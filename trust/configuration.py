@@ -13,8 +13,7 @@ from django.db import transaction
 
 from trust.jsondata import JSONObject, canonical
 from trust.models import Configured, Snapshot, Workspace
-from trust.models.workspaces import WorkspaceProfile
-from trust.rules import AgentProfile, Policy, StoredRule
+from trust.rules import AgentProfile, Policy, StoredRule, WorkspaceProfile
 
 _in_batch: ContextVar[bool] = ContextVar("in_batch", default=False)
 

@@ -20,8 +20,10 @@ class Invalid(Refusal):
     code, status = "VALIDATION_FAILED", 400
 
     @classmethod
-    def fields(cls, problems: Mapping[str, str]) -> Self:
-        """A refusal that names each field at fault."""
+    def fields(cls, problems: Mapping[str, str], *, under: str = "") -> Self:
+        """A refusal that names each field at fault. `under` is the key that holds them all."""
+        if under:
+            problems = {f"{under}.{path}".rstrip("."): problem for path, problem in problems.items()}
         message = "; ".join(f"{field}: {problem}" for field, problem in problems.items())
         return cls(message, details={"fields": dict(problems)})
 

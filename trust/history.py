@@ -9,8 +9,7 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
-from trust.conditions import is_number
-from trust.jsondata import JSON, JSONObject, lookup
+from trust.jsondata import JSON, JSONObject, is_number, lookup
 from trust.rules import Limit, StoredRule
 
 HOLD_FOR = timedelta(days=7)

@@ -106,5 +106,9 @@ def merge_patch(target: JSON, patch: JSON) -> JSON:
     return merged
 
 
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
 def as_text(value: JSON) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

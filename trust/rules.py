@@ -8,14 +8,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from trust.conditions import Condition
 from trust.specs import ActionGlob, Hours, Level, Name, Path, Share, Slug, Spec, Switch, email_address, one_or_many
+from trust.wording import figure
 
 ADMINS = "role:admin"
 AGENT_PREFIX = "agent:"
-
-
-def figure(number: float) -> str:
-    """A number for people to read: no exponent, and no noise from adding floats."""
-    return f"{number:,.6f}".rstrip("0").rstrip(".")
 
 
 def _approver(name: str) -> str:
@@ -142,3 +138,10 @@ class WorkspaceSettings(Spec):
     name: Name = ""
     expiry_hours: Hours = 72
     claim_hours: Annotated[Hours, Field(gt=0)] = 168
+
+
+class WorkspaceProfile(WorkspaceSettings):
+    """A workspace with the state that no file sets."""
+
+    heartbeat_schedule: Name = ""
+    paused: bool = False

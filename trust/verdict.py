@@ -6,7 +6,8 @@ from typing import Literal
 
 from trust.history import NO_HISTORY, Allowance, Charge, History, amount_in, budget_of, limit_charge
 from trust.jsondata import JSONObject
-from trust.rules import AgentProfile, Policy, StoredRule, figure
+from trust.rules import AgentProfile, Policy, StoredRule
+from trust.wording import figure
 
 Outcome = Literal["allow", "review", "deny"]
 
@@ -49,7 +50,7 @@ class Verdict:
 
 
 def reach_verdict(facts: Facts, history: History = NO_HISTORY) -> Verdict:
-    """The first row that applies decides. docs/trust.md has the table."""
+    """The first row that applies decides. docs/verdict.md has the table."""
     for agent in facts.agents:
         if agent.ended:
             return Verdict(outcome="deny", reason=f"The agent {agent.slug} is no longer active.")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
-from connectors.actions import one_line
 from connectors.catalogue import find_action
 from reviews.expiry import compose
 from reviews.models import ReviewItem
@@ -17,6 +16,7 @@ from trust.interpolation import Interpolation, placeholders
 from trust.json_schema import REQUIRED
 from trust.jsondata import JSON, JSONObject, canonical
 from trust.rules import Terms
+from trust.wording import one_line
 from workflows.context import context_of, feeds_a_secret, masker, outputs_of
 from workflows.definitions import ActionStep, ApproveStep, AskStep, Step
 from workflows.models import Run, StepRun

@@ -46,7 +46,7 @@ def start_workflow(
         raise Conflict("NOT_ACTIVE", f"The workflow {workflow.slug} is {workflow.status}.")
     run.input = with_defaults(definition.input_schema, input)
     if problems := problems_with(run.input, definition.input_schema):
-        raise Invalid.fields({f"input.{path}".rstrip("."): problem for path, problem in problems.items()})
+        raise Invalid.fields(problems, under="input")
     run.version, run.trigger = version, trigger or {"type": "manual", "by": actor.handle}
     # With no declared agent there is no level to go by, and the starter must not lend its own.
     run.autonomy_level = None if definition.agent in configuration_of(actor.workspace).agents else 1

@@ -6,10 +6,9 @@ from connectors.catalogue import catalogue
 from connectors.sources import Synced, sync
 from reviews.models import ReviewItem
 from reviews.proposals import Proposal, propose, with_before
-from trust.conditions import is_number
 from trust.configuration import configuration_of
 from trust.interpolation import Interpolation
-from trust.jsondata import JSON, MAX_BYTES, JSONObject, canonical
+from trust.jsondata import JSON, MAX_BYTES, JSONObject, canonical, is_number
 from workflows.context import reviewed_output
 from workflows.definitions import ActionStep, ApproveStep, AskStep, Step, SyncStep, TaskStep
 from workflows.gates import blank_flags, gate_that_showed, open_gate

@@ -18,12 +18,12 @@ from django.utils import timezone
 
 from approvals_project.accounts.events import MAIL_FAILED, record_for
 from approvals_project.accounts.models import AccountMail
-from connectors.actions import one_line
 from connectors.email.sending import send_mail
 from connectors.failures import Failed, Failure
 from trust.addresses import absolute_url
 from trust.jobs import SWEEP_BATCH, job
 from trust.models import Member, User
+from trust.wording import one_line
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from connectors.consent.grants import agent_label
 from connectors.consent.oauth import redirect_uri
 from connectors.consent.overview import accounts_of, state_of
 from connectors.models import Connection, ConsentRequest, Plugin
-from connectors.plugins import INSTALLED
+from connectors.plugins.loading import INSTALLED
 from connectors.vendors import find_service
 from trust.admin.base import ReadOnlyAdmin
 from trust.admin.display import table

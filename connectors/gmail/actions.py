@@ -6,7 +6,7 @@ from connectors.credentials import connector_options
 from connectors.email.actions import OWN_MAIL_SERVER, send_by_smtp
 from connectors.email.messages import MAIL_SCHEMA, MAIL_SUMMARY, mail_from, mail_in_normal_form, mail_problems
 from connectors.failures import Failed
-from connectors.gmail import api
+from connectors.gmail import client
 from connectors.vendors import destination_of
 from trust.configuration import Configuration
 from trust.jsondata import JSON
@@ -37,7 +37,7 @@ def _by_smtp(call: Call) -> JSON:
 def _by_api(call: Call) -> JSON:
     """What goes out is always the approved text, never a draft by its id, which anyone could edit afterwards."""
     as_draft = call.input.get("draft", False)
-    account = account_for(call, "gmail", scopes=[api.COMPOSE if as_draft else api.SEND])
+    account = account_for(call, "gmail", scopes=[client.COMPOSE if as_draft else client.SEND])
     with nothing_sent_yet():
         mail = mail_from(call.input)
         mime = mail.message()
@@ -45,9 +45,9 @@ def _by_api(call: Call) -> JSON:
         content = mime.as_bytes(linesep="\r\n")  # type: ignore[call-arg]  # Django's subclass takes it
         message = {"raw": urlsafe_b64encode(content).decode()}
     if as_draft:
-        draft = api.call(account, "POST", "drafts", json={"message": message})
+        draft = client.call(account, "POST", "drafts", json={"message": message})
         return {"delivery": "draft", "to": mail.to, "draftId": draft.get("id")}
-    sent = api.call(account, "POST", "messages/send", json=message)
+    sent = client.call(account, "POST", "messages/send", json=message)
     return {"delivery": "gmail", "to": mail.to, "messageId": sent.get("id"), "threadId": sent.get("threadId")}
 
 

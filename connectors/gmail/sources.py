@@ -11,7 +11,7 @@ from urllib.parse import quote
 from pydantic import Field
 
 from connectors.accounts import Account, account_for
-from connectors.gmail import api
+from connectors.gmail import client
 from connectors.sources import Fetch, Fetched, source_kind
 from trust.jsondata import JSONObject, storable
 from trust.specs import Name, Spec
@@ -25,15 +25,15 @@ class GmailSource(Spec):
     limit: Annotated[int, Field(ge=1, le=200)] = 50
 
 
-@source_kind("gmail", config=GmailSource, title="New mail in Gmail", connector="gmail", scopes=[api.READ])
+@source_kind("gmail", config=GmailSource, title="New mail in Gmail", connector="gmail", scopes=[client.READ])
 def fetch_mail(fetch: Fetch) -> Fetched:
     config: GmailSource = fetch.config
-    account = account_for(fetch, "gmail", scopes=[api.READ])
+    account = account_for(fetch, "gmail", scopes=[client.READ])
     # Read first, so that mail arriving during a full sync is found by the next one.
-    profile = api.call(account, "GET", "profile")
+    profile = client.call(account, "GET", "profile")
     mailbox, found = profile["emailAddress"], None
     if fetch.cursor and fetch.cursor["mailbox"] == mailbox:
-        with suppress(api.NotThere):  # Gmail keeps only recent history
+        with suppress(client.NotThere):  # Gmail keeps only recent history
             found = _added_since(account, config, fetch.cursor["historyId"])
     ids, history_id, more = found or (_newest(account, config), profile["historyId"], False)
     messages = [message for each in ids if (message := _message(account, each))]
@@ -44,7 +44,7 @@ def fetch_mail(fetch: Fetch) -> Fetched:
 def _pages(account: Account, path: str, **params: Any) -> Iterator[JSONObject]:
     params["maxResults"] = PAGE_SIZE
     while True:
-        page = api.call(account, "GET", path, params=params)
+        page = client.call(account, "GET", path, params=params)
         yield page
         if page.get("nextPageToken") in (None, "", params.get("pageToken")):
             return
@@ -72,8 +72,8 @@ def _added_since(account: Account, config: GmailSource, history_id: str) -> tupl
 
 def _message(account: Account, message_id: str) -> JSONObject | None:
     try:
-        message = api.call(account, "GET", f"messages/{quote(message_id, safe='')}", params={"format": "full"})
-    except api.NotThere:
+        message = client.call(account, "GET", f"messages/{quote(message_id, safe='')}", params={"format": "full"})
+    except client.NotThere:
         return None  # deleted since it was listed
     headers = _headers(message["payload"])
     body = next(_plain_texts(message["payload"]), "")

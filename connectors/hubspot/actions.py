@@ -4,7 +4,7 @@ import re
 from connectors.accounts import account_for, nothing_sent_yet
 from connectors.actions import Action, Call, register
 from connectors.failures import Failed, OutcomeUnknown
-from connectors.hubspot import api
+from connectors.hubspot import client
 from connectors.vendors import destination_of
 from trust.configuration import Configuration
 from trust.jsondata import JSONObject, as_text
@@ -37,13 +37,13 @@ MAX_QUOTED = 200
 def _normal_form(input: JSONObject) -> JSONObject:
     """One spelling of each type, or `contact` would slip past a policy on `contacts`."""
     given = input.get("objectType")
-    return input | {"objectType": api.plural(given)} if isinstance(given, str) else input
+    return input | {"objectType": client.plural(given)} if isinstance(given, str) else input
 
 
 def _problems(call: Call) -> dict[str, str]:
     names = {key: as_text(call.input[key]) for key in ("objectType", "objectId")}
     problems = {
-        key: "may hold only letters, digits, - and _" for key in names if not re.fullmatch(api.NAME, names[key])
+        key: "may hold only letters, digits, - and _" for key in names if not re.fullmatch(client.NAME, names[key])
     }
     for name in call.input["properties"]:
         if not re.fullmatch(r"[a-z0-9_]{1,100}", name):
@@ -52,14 +52,16 @@ def _problems(call: Call) -> dict[str, str]:
 
 
 def _record(call: Call) -> tuple[str, str]:
-    return api.plural(call.input["objectType"]), as_text(call.input["objectId"])
+    return client.plural(call.input["objectType"]), as_text(call.input["objectId"])
 
 
 def _present_values(call: Call) -> JSONObject:
     """Each property that the call would set, as it is now. An empty one is `None`."""
     names = list(call.input["properties"])
     with nothing_sent_yet():
-        record = api.call(account_for(call, "hubspot"), "GET", *_record(call), params={"properties": ",".join(names)})
+        record = client.call(
+            account_for(call, "hubspot"), "GET", *_record(call), params={"properties": ",".join(names)}
+        )
         if not isinstance(values := record.get("properties"), dict):
             raise OutcomeUnknown("HubSpot's answer held no record.")
         return {name: None if values.get(name) in (None, "") else as_text(values[name]) for name in names}
@@ -74,7 +76,7 @@ def _update(call: Call) -> JSONObject:
         raise Failed(f"The record changed while this waited, so nothing was written: {differences}.")
     kind, id = _record(call)
     properties = {name: as_text(value) for name, value in call.input["properties"].items()}
-    api.call(account_for(call, "hubspot"), "PATCH", kind, id, json={"properties": properties})
+    client.call(account_for(call, "hubspot"), "PATCH", kind, id, json={"properties": properties})
     return {"objectType": kind, "objectId": id, "properties": properties}
 
 

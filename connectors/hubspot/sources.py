@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from connectors.accounts import account_for
-from connectors.hubspot import api
+from connectors.hubspot import client
 from connectors.sources import Fetch, Fetched, source_kind
 from trust.jsondata import JSONObject
 from trust.specs import Name, Spec
@@ -15,7 +15,7 @@ PAGE_SIZE = 100
 
 
 class HubSpotSource(Spec):
-    object_type: Annotated[str, Field(pattern=api.NAME, max_length=100), AfterValidator(api.plural)] = "contacts"
+    object_type: Annotated[str, Field(pattern=client.NAME, max_length=100), AfterValidator(client.plural)] = "contacts"
     properties: list[Name] = []  # none means HubSpot's own choice
     limit: Annotated[int, Field(ge=1, le=1000)] = 100
 
@@ -38,7 +38,7 @@ def fetch_records(fetch: Fetch) -> Fetched:
             **({"properties": [*config.properties, modified]} if config.properties else {}),
             **({"after": after} if after else {}),
         }
-        page = api.call(account, "POST", config.object_type, "search", json=search)
+        page = client.call(account, "POST", config.object_type, "search", json=search)
         for record in page["results"]:
             updated_at = record["properties"].get(modified) or record["updatedAt"]
             at = round(datetime.fromisoformat(updated_at).timestamp() * 1000)

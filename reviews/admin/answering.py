@@ -7,7 +7,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from reviews.bulk import MAX_ITEMS
-from reviews.cards import suggested_answer, typed_answer
+from reviews.cards.card import suggested_answer, typed_answer
 from reviews.decisions import Answer
 from reviews.models import ReviewItem, Vote
 

@@ -12,7 +12,7 @@ from reviews.admin.answering import BulkForm
 from reviews.admin.item_page import standing_of
 from reviews.admin.wording import title_of
 from reviews.bulk import MAX_ITEMS, decide_many, needing_a_look
-from reviews.cards import card_of
+from reviews.cards.card import card_of
 from reviews.models import ReviewItem, Vote
 from trust.admin.base import ReadOnlyAdmin
 from trust.admin.display import page_of

@@ -13,7 +13,7 @@ from reviews.admin.answering import AnswerForm
 from reviews.admin.wording import requirement_in_words, title_of
 from reviews.authority import approvals_of, seat_for
 from reviews.bulk import Result
-from reviews.cards import card_of
+from reviews.cards.card import card_of
 from reviews.decisions import decide
 from reviews.events import REVEALED, record
 from reviews.models import ReviewItem

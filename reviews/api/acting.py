@@ -3,7 +3,7 @@
 from django.http import HttpResponse
 from rest_framework.request import Request
 
-from reviews import handling, release
+from reviews import aftermath, claims, handling
 from reviews.api import bodies
 from reviews.api.reading import ItemEndpoint
 from reviews.api.shapes import Item, ItemAnswer, ItemComment, present
@@ -62,7 +62,7 @@ class Claim(ItemEndpoint):
     def post(self, request: Request, kind: str, id: int) -> HttpResponse:
         """Take the one right to run an approved action. Run it with the `input` in the answer."""
         item, body = self.item(kind, id), self.body(bodies.ClaimBody)
-        return self.full(release.claim(item_id=item.pk, claim_key=body.claim_key, actor=self.actor))
+        return self.full(claims.claim(item_id=item.pk, claim_key=body.claim_key, actor=self.actor))
 
 
 class Result(ItemEndpoint):
@@ -71,7 +71,7 @@ class Result(ItemEndpoint):
         """Report how a claimed action went."""
         item, body = self.item(kind, id), self.body(bodies.ResultBody)
         return self.full(
-            release.report(
+            claims.report(
                 item_id=item.pk,
                 claim_key=body.claim_key,
                 status=body.status,
@@ -105,7 +105,7 @@ class Revoke(ItemEndpoint):
     def post(self, request: Request, kind: str, id: int) -> HttpResponse:
         """Take back an approval that has not started to run."""
         item, body = self.item(kind, id), self.body(bodies.ReasonBody)
-        return self.full(release.revoke(item_id=item.pk, reason=body.reason or "", actor=self.actor))
+        return self.full(aftermath.revoke(item_id=item.pk, reason=body.reason or "", actor=self.actor))
 
 
 class Resolve(ItemEndpoint):
@@ -114,7 +114,7 @@ class Resolve(ItemEndpoint):
         """Say what came of an `unknown` execution, or mark a failed one as dealt with."""
         item, body = self.item(kind, id), self.body(bodies.ResolveBody)
         return self.full(
-            release.resolve(
+            aftermath.resolve(
                 item_id=item.pk, status=body.status, result=body.result, note=body.reason or "", actor=self.actor
             )
         )

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any, Literal, Self
 
 from connectors.models import Execution
-from reviews.differences import differences
+from reviews.api.differences import differences
 from reviews.models import Comment, ReviewItem, Vote
 from trust.actors import Actor
 from trust.api.shapes import Shape

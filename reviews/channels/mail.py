@@ -8,16 +8,16 @@ from django.conf import settings
 from django.core.mail import EmailMultiAlternatives
 from django.template.loader import render_to_string
 
-from connectors.actions import one_line
 from connectors.email.sending import send_mail
-from reviews.cards import card_of
+from reviews.cards.card import card_of
 from reviews.channels.passages import Passage, bulletin_of, byline, passages_of
 from reviews.channels.relevance import may_vote
+from reviews.links.answering import personal_link
 from reviews.models import Delivery, Link, ReviewItem
-from reviews.requests.links import personal_link
 from trust.addresses import absolute_url
 from trust.models import Member
 from trust.visible import visible
+from trust.wording import one_line
 
 # Mail programs clip a long message without a word. We stop first, and say so.
 MAX_TEXT, MAX_FIELDS, MAX_LISTED = 20_000, 100, 50

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from reviews.card_fields import Field
-from reviews.cards import Card, Operation
+from reviews.cards.card import Card, Operation
+from reviews.cards.fields import Field
 from reviews.models import Delivery, ReviewItem
 from trust.addresses import absolute_url
 from trust.visible import visible

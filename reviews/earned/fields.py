@@ -5,8 +5,7 @@ import re
 from pydantic.alias_generators import to_snake
 
 from connectors.actions import Action
-from trust.conditions import is_number
-from trust.jsondata import JSONObject, lookup
+from trust.jsondata import JSONObject, is_number, lookup
 from trust.masking import masked
 
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")

@@ -16,12 +16,11 @@ from reviews.earned import ledger
 from reviews.earned.fields import amount_fields, recipient_fields
 from reviews.earned.holds import TURNED_DOWN, holds_in, in_force
 from reviews.models import ReviewItem
-from trust.conditions import is_number
 from trust.configuration import Configuration, configuration_of
 from trust.history import Charge, amount_in, budget_of, fingerprint, name_of
-from trust.jsondata import JSON, JSONObject, lookup
+from trust.jsondata import JSON, JSONObject, is_number, lookup
 from trust.models import Hold
-from trust.rules import figure
+from trust.wording import figure
 
 REMEMBERED = 1000  # approved items of each action
 FEWEST_RECIPIENTS = 3

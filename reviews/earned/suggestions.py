@@ -18,13 +18,13 @@ from reviews.earned.replay import PastItem, Replay, past_items
 from reviews.models import Vote
 from trust import jsondata
 from trust.actors import Actor, acting_as
-from trust.conditions import is_number
 from trust.configuration import Configuration, configuration_of, one_change
 from trust.errors import Conflict
-from trust.jsondata import JSON, JSONObject, lookup
+from trust.jsondata import JSON, JSONObject, is_number, lookup
 from trust.models import TrustRule, Workspace
-from trust.rules import Rule, StoredRule, figure
+from trust.rules import Rule, StoredRule
 from trust.verdict import reach_verdict
+from trust.wording import figure
 
 LOOK_BACK = timedelta(days=90)
 SAMPLE_RATE = 0.05

@@ -9,8 +9,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.text import Truncator
 
-from reviews import handling, release
-from reviews.cards import typed_answer
+from reviews import aftermath, handling
+from reviews.cards.card import typed_answer
+from reviews.cards.wording import STATUSES, is_question
 from reviews.decisions import Answer, decide
 from reviews.events import REVEALED, record
 from reviews.inbox import forms
@@ -18,9 +19,7 @@ from reviews.inbox.detail import Detail
 from reviews.inbox.forms import cleaned
 from reviews.inbox.queues import Queue
 from reviews.inbox.views import detail_of, inbox_page, item_view
-from reviews.inbox.wording import STATUSES, is_question
 from reviews.models import ReviewItem
-from reviews.retrying import propose_again
 from trust.errors import Refusal
 from trust.middleware import MemberRequest
 from trust.pages import View
@@ -129,20 +128,20 @@ def reveal(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse
 @item_action
 def revoke(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
     reason = cleaned(forms.ReasonForm(request.POST))["reason"]
-    _say(request, "Approval taken back", release.revoke(item_id=detail.item.pk, reason=reason, actor=request.actor))
+    _say(request, "Approval taken back", aftermath.revoke(item_id=detail.item.pk, reason=reason, actor=request.actor))
     return redirect(queue.url(detail.item.pk))
 
 
 @item_action
 def resolve(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
     given = cleaned(forms.ResolveForm(request.POST))
-    item = release.resolve(item_id=detail.item.pk, status=given["status"], note=given["reason"], actor=request.actor)
+    item = aftermath.resolve(item_id=detail.item.pk, status=given["status"], note=given["reason"], actor=request.actor)
     _say(request, "Settled", item)
     return redirect(queue.url(item.pk))
 
 
 @item_action
-def review_again(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
-    item = propose_again(item_id=detail.item.pk, actor=request.actor)
+def propose_again(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
+    item = aftermath.propose_again(item_id=detail.item.pk, actor=request.actor)
     _say(request, "Put up for review again", item)
     return redirect("inbox:item", item.pk)

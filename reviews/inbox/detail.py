@@ -5,15 +5,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from connectors.models import Execution
+from reviews.aftermath import can_be_proposed_again
 from reviews.authority import Seat, approvals_of, seat_for
-from reviews.card_fields import Field, fields_of
-from reviews.cards import Card, card_of, suggested_answer
-from reviews.changes import Change, changes_between
+from reviews.cards.card import Card, card_of, suggested_answer
+from reviews.cards.changes import Change, changes_between
+from reviews.cards.fields import Field, fields_of
 from reviews.inbox.rows import Row
 from reviews.inbox.timeline import Entry, timeline_of
 from reviews.models import ItemVersion, ReviewItem
 from reviews.requirements import Ballot, Requirement
-from reviews.retrying import can_be_proposed_again
 from reviews.revisions import REVISERS
 from trust.actors import Actor
 from trust.errors import Refusal

@@ -8,8 +8,9 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
 from connectors.catalogue import find_action
-from reviews.cards import operations_of
-from reviews.changes import changes_between
+from reviews.cards.card import operations_of
+from reviews.cards.changes import changes_between
+from reviews.cards.schema_forms import SchemaForm
 from reviews.decisions import Answer
 from reviews.inbox.acting import answer_and_move_on
 from reviews.inbox.detail import Detail
@@ -18,7 +19,6 @@ from reviews.inbox.queues import Queue
 from reviews.inbox.views import inbox_page, item_view
 from reviews.models import ReviewItem
 from reviews.revisions import plan_revision
-from reviews.schema_forms import SchemaForm
 from trust.configuration import configuration_of
 from trust.errors import Conflict, Forbidden, Invalid, Refusal
 from trust.jsondata import JSONObject, canonical, merge_patch

@@ -7,9 +7,9 @@ from django.utils import timezone
 from django.utils.text import Truncator
 
 from reviews.bulk import needing_a_look
-from reviews.card_fields import fields_of
-from reviews.cards import agent_name, operation_name
-from reviews.inbox import wording
+from reviews.cards import wording
+from reviews.cards.card import agent_name, operation_name
+from reviews.cards.fields import fields_of
 from reviews.inbox.queues import Queue
 from reviews.models import ReviewItem
 from reviews.models.queries import Turn

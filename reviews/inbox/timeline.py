@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from reviews import events
-from reviews.inbox.wording import how, who
+from reviews.cards.wording import how, who
 from reviews.models import ReviewItem
 from trust.audit import EVENT_TYPES
 from trust.jsondata import JSONObject

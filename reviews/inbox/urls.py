@@ -1,11 +1,11 @@
 from django.urls import path
 
-from reviews.inbox import acting, batches, delegates, editing, views
+from reviews.inbox import acting, bulk, delegates, editing, views
 
 app_name = "inbox"
 urlpatterns = [
     path("", views.item_list, name="list"),
-    path("bulk/", batches.decide_selected, name="bulk"),
+    path("bulk/", bulk.decide_selected, name="bulk"),
     path("delegate/", delegates.delegate, name="delegate"),
     path("delegate/<int:id>/end/", delegates.end_delegation, name="end-delegation"),
     path("<int:id>/", views.item_page, name="item"),
@@ -18,5 +18,5 @@ urlpatterns = [
     path("<int:id>/reveal/", acting.reveal, name="reveal"),
     path("<int:id>/revoke/", acting.revoke, name="revoke"),
     path("<int:id>/resolve/", acting.resolve, name="resolve"),
-    path("<int:id>/again/", acting.review_again, name="again"),
+    path("<int:id>/again/", acting.propose_again, name="again"),
 ]

@@ -1,1 +1,1 @@
-"""Request Approval, and the links that answer items."""
+"""Request Approval: items that release nothing on the server."""

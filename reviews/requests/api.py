@@ -9,9 +9,9 @@ from rest_framework.request import Request
 
 from reviews.api.reading import ItemEndpoint
 from reviews.api.shapes import Item
+from reviews.links.answering import shared_link
 from reviews.models import ReviewItem
 from reviews.requests import asking
-from reviews.requests.links import shared_link
 from trust.api.base import answer, operation
 from trust.specs import Note, Spec
 

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from django.db import transaction
 from pydantic import AfterValidator, Field
 
-from connectors.actions import TITLE_LENGTH, one_line
 from reviews.deadlines import keep_deadline
 from reviews.decisions import Answer, decide
 from reviews.expiry import Deadline
@@ -22,6 +21,7 @@ from trust.jsondata import JSONObject
 from trust.models import Workspace
 from trust.rules import OnExpire
 from trust.specs import Hours, Key, Note, Spec
+from trust.wording import TITLE_LENGTH, one_line
 
 
 def _not_blank(text: str) -> str:

@@ -1,7 +1,7 @@
 from django.urls import path
 
+from reviews.links.views import PauseResume
 from reviews.requests import api
-from reviews.requests.link_view import PauseResume
 
 urlpatterns = [
     path("requests", api.Requests.as_view()),

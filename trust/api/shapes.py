@@ -19,9 +19,6 @@ class Shape(BaseModel):
 
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
 
-    def as_json(self) -> dict[str, Any]:
-        return self.model_dump(mode="json")
-
 
 class Query(Spec):
     """A query string: all text, so numbers and switches are read from it."""

@@ -2,13 +2,8 @@ from django.db import models
 from django.utils import timezone
 
 from trust.models.base import Configured
-from trust.rules import WorkspaceSettings
-from trust.specs import Name, Spec
-
-
-class WorkspaceProfile(WorkspaceSettings):
-    heartbeat_schedule: Name = ""
-    paused: bool = False
+from trust.rules import WorkspaceProfile
+from trust.specs import Spec
 
 
 class Workspace(Configured):

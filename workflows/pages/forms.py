@@ -5,8 +5,8 @@ from django import forms
 
 from connectors.actions import Action
 from connectors.catalogue import find_action
-from reviews.card_fields import properties_of
-from reviews.schema_forms import SchemaForm
+from reviews.cards.fields import properties_of
+from reviews.cards.schema_forms import SchemaForm
 from trust.conditions import Condition
 from trust.configuration import Configuration, configuration_of
 from trust.interpolation import REFERENCE, placeholders

@@ -6,7 +6,7 @@ from typing import Self
 
 from django.db.models import Max, Prefetch, prefetch_related_objects
 
-from reviews.card_fields import Field, fields_of
+from reviews.cards.fields import Field, fields_of
 from reviews.models import ReviewItem
 from trust.actors import Actor
 from trust.configuration import configuration_of

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from connectors.slack.client import escaped
 from reviews.authority import approvals_of
-from reviews.cards import Card, card_of
+from reviews.cards.card import Card, card_of
 from reviews.channels.passages import Bulletin, Passage, byline, passages_of
 from reviews.models import ReviewItem
 from trust.jsondata import JSONObject

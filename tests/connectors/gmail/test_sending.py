@@ -3,7 +3,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from connectors.gmail import api
+from connectors.gmail import client
 from tests.connectors.consent.people import connect, outcome
 from tests.connectors.gmail.double import SCOPE, error
 from tests.support.cast import refusal, sweep
@@ -23,7 +23,7 @@ def test_the_approved_mail_is_what_gmail_gets(cast, gmail, send):
     assert gmail.url in item["destination"] and "as the person it acts for" in item["destination"]
     result = outcome(cast, item)["result"]
     (mail,) = gmail.sent
-    assert (mail["To"], mail["Cc"], mail["Subject"]) == ("Zoë <zoe@example.com>", "cc@example.com", "Grüße")
+    assert (mail["To"], mail["Cc"], mail["Subject"]) == ("zoe@example.com", "cc@example.com", "Grüße")
     assert mail.get_content() == "One\r\nTwo ✓"
     assert (result["delivery"], result["messageId"]) == ("gmail", "m1")
 
@@ -60,7 +60,7 @@ def test_an_encoded_line_break_adds_no_header_either(cast, gmail, send):
 def test_no_clear_answer_after_the_request_is_unknown_and_never_sent_again(cast, gmail, send, later, monkeypatch, how):
     given_up = threading.Event()
     if how == "times out":
-        monkeypatch.setattr(api, "TIMEOUT_SECONDS", 1)
+        monkeypatch.setattr(client, "TIMEOUT_SECONDS", 1)
         gmail.after_sending = lambda: given_up.wait(60) and (200, {"id": "too late"})
     else:
         gmail.after_sending = lambda: None if how == "hangs up" else error(500, "backendError")

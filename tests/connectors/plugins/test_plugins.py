@@ -7,7 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 from hatchling.builders.wheel import WheelBuilder
 
 from connectors.actions import REGISTERED
-from connectors.plugins import INSTALLED, load_plugins
+from connectors.plugins.loading import INSTALLED, load_plugins
 from connectors.sources import KINDS
 from tests.connectors.consent.people import outcome
 from tests.connectors.gmail.test_source import synced, workflow
@@ -89,7 +89,7 @@ def test_a_malformed_plugin_stops_the_server_by_name_with_no_traceback(installat
 @pytest.mark.parametrize(
     ("old", "new", "why"),
     [
-        ("requires_approval=True, ", "", "requires_approval: is required"),
+        ("requires_approval=True,", "", "requires_approval: is required"),
         ("requires_approval=True", "requires_approval='no'", "requires_approval: must be"),
         ("run=close_ticket", "run='close_ticket'", "run: must be callable"),
         ("def close_ticket", "async def close_ticket", "not an async one"),

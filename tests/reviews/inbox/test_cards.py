@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviews.card_fields import STILL_MASKED, fields_of, text_of
-from reviews.cards import BEFORE_UNKNOWN, HIDDEN_CHARACTERS, OUTBOX, Operation, card_of
-from reviews.changes import Change
+from reviews.cards.card import BEFORE_UNKNOWN, HIDDEN_CHARACTERS, OUTBOX, Operation, card_of
+from reviews.cards.changes import Change
+from reviews.cards.fields import STILL_MASKED, fields_of, text_of
 from reviews.models import ReviewItem
 from tests.reviews.inbox.conftest import words
 from tests.support.cast import REFUND

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviews.schema_forms import SchemaForm
+from reviews.cards.schema_forms import SchemaForm
 from tests.reviews.inbox.test_cards import JSON
 from trust.jsondata import canonical, scalar_problem
 

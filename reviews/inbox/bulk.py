@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from reviews.bulk import MAX_ITEMS, decide_many, needing_a_look
-from reviews.cards import Operation, operations_of
+from reviews.cards.card import Operation, operations_of
 from reviews.inbox.detail import Detail
 from reviews.inbox.forms import BulkForm, cleaned
 from reviews.inbox.queues import Queue

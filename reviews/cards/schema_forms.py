@@ -15,7 +15,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
-from reviews.card_fields import LEADING, LONG, STILL_MASKED, in_reading_order, label_of, properties_of
+from reviews.cards.fields import LEADING, LONG, STILL_MASKED, in_reading_order, label_of, properties_of
 from trust import jsondata
 from trust.errors import Invalid, Refusal
 from trust.json_schema import problems_with, with_defaults

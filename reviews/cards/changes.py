@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
 from connectors.catalogue import find_action
-from reviews.card_fields import Field, fields_of
+from reviews.cards.fields import Field, fields_of
 from reviews.models import ReviewItem
 from trust.configuration import configuration_of
 from trust.jsondata import JSONObject, digest

@@ -10,7 +10,7 @@ from connectors.actions import Action
 from connectors.catalogue import find_action
 from connectors.email.actions import OWN_MAIL_SERVER
 from connectors.email.outbox import mail_goes_to_outbox
-from reviews.card_fields import LEADING, STILL_MASKED, Field, fields_of, label_of
+from reviews.cards.fields import LEADING, STILL_MASKED, Field, fields_of, label_of
 from reviews.earned.flags import flags_of
 from reviews.models import ReviewItem
 from trust.configuration import Configuration, configuration_of

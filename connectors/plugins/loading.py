@@ -1,71 +1,26 @@
 """Actions and sources from other packages, found through the entry point group `countersign.plugins`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import EntryPoint, entry_points
-from inspect import iscoroutinefunction
-from typing import Annotated, Any, Literal
+from typing import Literal
 
 from django.core.exceptions import ImproperlyConfigured
-from pydantic import Field, ValidationError, model_validator
+from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
-from connectors.accounts import account_for
 from connectors.actions import REGISTERED, Action, Call, register
-from connectors.failures import Failed, OutcomeUnknown, TryAgain
+from connectors.failures import Failed
+from connectors.plugins import ActionPlugin, SourcePlugin
 from connectors.sources import KINDS, Fetch, Fetched, SourceKind
 from connectors.vendors import destination_of
 from trust.configuration import Configuration
 from trust.errors import Invalid, Refusal
-from trust.json_schema import UserSchema, problems_with, with_defaults
+from trust.json_schema import problems_with, with_defaults
 from trust.jsondata import JSON, JSONObject, dotted
-from trust.specs import ActionId, Name, Path, Slug, Spec
-
-__all__ = [
-    "ActionPlugin",
-    "Call",
-    "Failed",
-    "Fetch",
-    "Fetched",
-    "OutcomeUnknown",
-    "SourcePlugin",
-    "TryAgain",
-    "account_for",
-]
 
 GROUP = "countersign.plugins"
-
-
-class _Plugin(Spec):
-    slug: ActionId
-    name: Annotated[Name, Field(min_length=1)]
-    version: Annotated[Name, Field(min_length=1)]
-    input_schema: UserSchema
-    output_schema: UserSchema
-    description: str = ""
-    connector: Slug | Literal[""] = ""
-
-    @model_validator(mode="after")
-    def _runs_in_a_thread(self) -> "_Plugin":
-        if iscoroutinefunction(vars(self)["run"]):  # it would return at once, and be recorded as done
-            raise ValueError("`run` must be a plain function, not an async one")
-        return self
-
-
-class ActionPlugin(_Plugin):
-    requires_approval: bool
-    run: Callable[[Call], Any]
-    summary: str = ""
-    sensitive: list[Path] = []
-    repeatable: bool = False
-
-
-class SourcePlugin(_Plugin):
-    """Its `input_schema` describes a source's `config`. It only reads, so there is nothing to approve."""
-
-    requires_approval: Literal[False] = False
-    run: Callable[[Fetch], Any]
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from reviews.api.shapes import ItemStatus
-from reviews.cards import card_of
+from reviews.cards.card import card_of
+from reviews.links.answering import answer_by_link, find_link, seat_of
+from reviews.links.callbacks import PAGE_FIELD, Callback, check_callback, read_callback
 from reviews.models import ReviewItem
-from reviews.requests.callbacks import PAGE_FIELD, Callback, check_callback, read_callback
-from reviews.requests.links import answer_by_link, find_link, seat_of
 from trust.api.base import answer
 from trust.api.shapes import ErrorEnvelope
 from trust.errors import Conflict, Invalid, RateLimited, Refusal

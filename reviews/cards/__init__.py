@@ -1,0 +1,1 @@
+"""An item as people read and edit it, apart from any one surface."""
