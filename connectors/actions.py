@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from trust.configuration import Configuration
-from trust.interpolation import Interpolation
+from trust.interpolation import REFERENCE, Interpolation
 from trust.json_schema import problems_with, with_defaults
 from trust.jsondata import JSON, JSONObject
 from trust.masking import masked
@@ -71,8 +71,10 @@ class Action:
         return problems_with(call.input, self.input_schema) or (self.check(call) if self.check else {})
 
     def title(self, input: JSONObject) -> str:
-        summary = Interpolation({"input": masked(input, self.sensitive)}).text(self.summary)
-        return one_line(summary) or self.name or self.id
+        filling = Interpolation({"input": masked(input, self.sensitive)})
+        summary = one_line(filling.text(self.summary))
+        is_hollow = 0 < len(filling.blanks) == len(REFERENCE.findall(self.summary))  # such as "Email :"
+        return summary if summary and not is_hollow else self.name or self.id
 
 
 # An action may depend on how the workspace sets its connector up, so the registry holds makers.

@@ -18,6 +18,15 @@ def test_a_held_action_is_an_item_that_says_why(cast):
     assert item["url"] == f"http://testserver/approvals/{item['id']}/"
 
 
+@pytest.mark.parametrize(
+    ("input", "title"),
+    [({"to": "Lee", "day": "Monday"}, "Call Lee Monday"), ({"to": "Lee"}, "Call Lee"), ({}, "Phone")],
+)
+def test_a_summary_with_none_of_its_values_gives_way_to_the_actions_name(cast, input, title):
+    cast.configure(actions=[{"id": "call", "name": "Phone", "summary": "Call {{input.to}} {{input.day}}"}])
+    assert cast.bot.propose("call", input)["title"] == title
+
+
 def test_allowed_and_denied_proposals_are_items_too(cast):
     cast.configure(rules=[RULE], policies=[{"trigger": "crm.*", "effect": "deny"}])
     allowed, denied = cast.bot.refund(5, confidence=0.9), cast.bot.propose("crm.contacts.delete", {}, runBy="caller")
