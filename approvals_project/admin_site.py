@@ -76,7 +76,7 @@ class Site(admin.AdminSite):
             "mine": pending.queue_of(request.member).count(),
             "unassigned": pending.unassigned().count(),
             "attention": needing_attention(request.actor).count(),
-            "paused_agents": workspace.agents.filter(paused=True, terminated=False, archived=False),
+            "paused_agents": workspace.agents.active().filter(paused=True),
             "failing": failing_destinations(workspace),
             "suspended_rules": workspace.rules.filter(suspended=True),
         }

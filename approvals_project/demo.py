@@ -46,7 +46,7 @@ def set_up_demo(slug: str) -> Demo:
     member.user.save()
     if not workspace.agents.exists():
         workspace = apply_files(folder=STARTER, slug=slug).workspace
-    agent = workspace.agents.filter(slug="support-bot", terminated=False, archived=False).first()
+    agent = workspace.agents.active().filter(slug="support-bot").first()
     if agent is None:
         raise Invalid(f"`{slug}` no longer has the starter's agent. Use `countersign serve`, or --workspace demo")
     if not workspace.items.exists():

@@ -51,9 +51,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
     if not (token and scheme.lower() == "bearer" and constant_time_compare(given.strip(), token)):
         message = "Set COUNTERSIGN_METRICS_TOKEN on the server, and send it as a bearer token."
-        refusal = error_response(status=401, code="UNAUTHORIZED", message=message)
-        refusal["WWW-Authenticate"] = "Bearer"
-        return refusal
+        return error_response(status=401, code="UNAUTHORIZED", message=message)
     encode, content_type = choose_encoder(request.headers.get("Accept", ""))
     return HttpResponse(encode(_registry), content_type=content_type)
 

@@ -125,7 +125,7 @@ def lapse(execution: Execution) -> None:
 
 
 def revoke(execution: Execution, reason: str) -> None:
-    if execution.status not in (Status.READY, Status.AWAITING_CONSENT):
+    if execution.status not in Execution.UNSTARTED:
         raise Conflict("ALREADY_CLAIMED", f"It is too late to take this back: it is {execution.status}.")
     if execution.may_have_run:
         finish(execution, Status.UNKNOWN, error=f"{reason} An earlier attempt may have worked.")

@@ -14,7 +14,7 @@ def stranded_ids(actor: Actor) -> list[int]:
     """Pending items that too few existing approvers could approve."""
     workspace = actor.workspace
     voters = list(workspace.members.voters().prefetch_related("groups"))
-    agents = [agent.handle for agent in workspace.agents.filter(terminated=False, archived=False)]
+    agents = [agent.handle for agent in workspace.agents.active()]
     pending = ReviewItem.objects.visible_to(actor).filter(status=ReviewItem.Status.PENDING)
     # Items that are alike are alike before any vote, and votes only help, so most need no look of their own.
     unmet = {

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 
 from reviews.models import ReviewItem, Vote
 from reviews.requirements import Requirement
-from trust.actors import Actor
+from trust.actors import SIGNED_IN, Actor
 from trust.errors import Conflict, Forbidden
 from trust.models import Member
 from trust.prepared import Prepared, Slot
-
-SIGNED_IN = ("inbox", "admin", "api")
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ def _seats_of_member(
 
 def is_stranded(item: ReviewItem) -> bool:
     voters = list(item.workspace.members.voters().prefetch_related("groups"))
-    agents = [agent.handle for agent in item.workspace.agents.filter(terminated=False, archived=False)]
+    agents = [agent.handle for agent in item.workspace.agents.active()]
     return not can_be_met(item, voters=voters, agents=agents)
 
 

@@ -30,8 +30,7 @@ def catch_up(item: ReviewItem) -> None:
 
 
 def _time_out(item: ReviewItem) -> None:
-    may_approve = item.on_expire == "approve" and item.status == Status.PENDING and not item.problems
-    if may_approve and not objection_to_deadline(item):
+    if item.deadline_outcome == "approve" and not objection_to_deadline(item):
         status = Status.APPROVED
     else:
         status = Status.REJECTED if item.on_expire == "reject" else Status.EXPIRED

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from connectors.catalogue import find_action
 from reviews.expiry import compose
 from reviews.judging import Judgement, call_of, judge
 from reviews.models import ItemVersion, ReviewItem
@@ -17,7 +18,6 @@ from trust.actors import Actor, acting_as
 from trust.configuration import configuration_of
 from trust.errors import Forbidden, Invalid
 from trust.jsondata import JSON, JSONObject
-from trust.wording import one_line
 
 # By kind, for items with no action: checks a new input, and returns the columns that follow from it.
 REVISERS: dict[str, Callable[[ReviewItem, JSONObject], dict[str, Any]]] = {}
@@ -43,7 +43,7 @@ def plan_revision(item: ReviewItem, *, input: JSONObject, field: str, before: JS
             raise Invalid.fields({field: f"this {item.kind} item has nothing to edit"})
         return Revision({"input": input, **REVISERS[item.kind](item, input)})
 
-    input = judge(item, input=input).action.completed(input)
+    input = find_action(configuration_of(item.workspace), item.action_id).completed(input)
     judgement = judge(item, input=input)
     if problems := judgement.action.problems(call_of(item, input=input)):
         raise Invalid.fields(problems, under=field)
@@ -51,7 +51,7 @@ def plan_revision(item: ReviewItem, *, input: JSONObject, field: str, before: JS
         raise Forbidden(f"This change is not allowed. {judgement.verdict.reason}")
     columns = {"input": input, "problems": {}, **_stricter(item, judgement)}
     if item.kind == ReviewItem.Kind.ACTION:
-        columns["title"] = one_line(judgement.action.title(input))
+        columns["title"] = judgement.action.title(input)
     if judgement.action.read_before:
         columns["context"] = item.context | {"before": before}
     return Revision(columns)
@@ -60,8 +60,7 @@ def plan_revision(item: ReviewItem, *, input: JSONObject, field: str, before: JS
 def revise(item: ReviewItem, revision: Revision, *, by: Actor, **more: Any) -> None:
     """Save the new version. The votes on earlier ones no longer count."""
     ItemVersion.objects.create(item=item, version=item.version, input=item.input, replaced_by=by.handle)
-    original = item.input if item.original_input is None else item.original_input
-    _save(item, {**revision.columns, "original_input": original, **more}, new_version=True)
+    _save(item, {**revision.columns, "original_input": item.proposed_input, **more}, new_version=True)
 
 
 def judge_again(item: ReviewItem) -> None:

@@ -15,18 +15,16 @@ from reviews.models import ReviewItem
 from trust.jobs import SWEEP_BATCH, job
 from trust.models import Agent
 
-UNSTARTED = (Execution.Status.READY, Execution.Status.AWAITING_CONSENT)
-
 
 def _unfinished_items(agent: Agent) -> list[int]:
     theirs = agent.workspace.items.filter(Q(agent_slug=agent.slug) | Q(started_by=agent.handle))
     live = Q(execution__due_at__isnull=False) | Q(execution__consent__isnull=False)  # both are indexed
-    unstarted = theirs.filter(live, execution__status__in=UNSTARTED)
+    unstarted = theirs.filter(live, execution__status__in=Execution.UNSTARTED)
     return [pk for items in (theirs.open(), unstarted) for pk in items.values_list("pk", flat=True)[:SWEEP_BATCH]]
 
 
 def _due() -> Iterable[int]:
-    ended = Agent.objects.filter(Q(terminated=True) | Q(archived=True)).select_related("workspace")
+    ended = Agent.objects.ended().select_related("workspace")
     return [agent.pk for agent in ended if _unfinished_items(agent)]
 
 
@@ -37,7 +35,7 @@ def close_items_of(agent_id: int) -> None:
         with transaction.atomic():
             item = ReviewItem.objects.lock(item_id)
             catch_up(item)
-            if item.execution_id and (execution := executions.lock(item.execution_id)).status in UNSTARTED:
+            if item.execution_id and (execution := executions.lock(item.execution_id)).status in Execution.UNSTARTED:
                 executions.revoke(execution, f"The agent {agent.slug} is no longer active.")
 
 

@@ -11,6 +11,7 @@ from trust.jsondata import JSONObject
 from trust.models import Agent, Member, Role, Workspace
 
 ActorType = Literal["user", "agent", "rule", "deadline", "link", "system"]
+SIGNED_IN = ("inbox", "admin", "api")  # the surfaces that a policy's `requireSignIn` accepts
 
 
 @dataclass(frozen=True, kw_only=True)

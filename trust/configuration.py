@@ -12,7 +12,7 @@ from django.apps import apps
 from django.db import transaction
 
 from trust.jsondata import JSONObject, canonical
-from trust.models import Configured, Snapshot, Workspace
+from trust.models import ApprovalPolicy, Configured, Snapshot, TrustRule, Workspace
 from trust.rules import AgentProfile, Policy, StoredRule, WorkspaceProfile
 
 _in_batch: ContextVar[bool] = ContextVar("in_batch", default=False)
@@ -58,6 +58,15 @@ def configuration_of(workspace: Workspace) -> Configuration:
 def configuration_at(workspace_id: int, sha: str) -> Configuration:
     snapshot = Snapshot.objects.get(workspace_id=workspace_id, sha=sha)
     return Configuration(sha=sha, sections=json.loads(snapshot.content))
+
+
+def configuration_with(draft: ApprovalPolicy | TrustRule) -> Configuration:
+    """As it would be if this valid, unsaved row were saved. One with a primary key takes that row's place."""
+    stored = type(draft).objects.filter(workspace=draft.workspace).order_by("pk")
+    rows = {row.pk: row.configuration() for row in stored}
+    rows[draft.pk] = {name: value for name, value in draft.configuration().items() if value is not None}
+    sections = configuration_of(draft.workspace).sections | {draft.section: list(rows.values())}
+    return Configuration(sha="", sections=sections)
 
 
 def configured_models() -> list[type[Configured]]:

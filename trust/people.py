@@ -1,4 +1,4 @@
-"""Adding people to a workspace."""
+"""Who is in a workspace."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ from django.contrib.auth.hashers import make_password
 from django.db import transaction
 
 from trust.models import Group, Member, Role, User, Workspace
+from trust.rules import ADMINS
 
 
 @transaction.atomic
@@ -20,3 +21,10 @@ def add_member(*, workspace: Workspace, email: str, role: str | None = None, gro
         Group(name=name.strip()).clean_fields(exclude=["workspace"])
         member.groups.add(Group.objects.get_or_create(workspace=workspace, name=name.strip().lower())[0])
     return member
+
+
+def known_approvers(workspace: Workspace) -> set[str]:
+    """Every name that a policy could give as an approver today."""
+    people = workspace.members.voters().values_list("user__email", flat=True)
+    groups = workspace.groups.values_list("name", flat=True)
+    return {ADMINS, *people, *groups, *(agent.handle for agent in workspace.agents.active())}

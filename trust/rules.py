@@ -14,6 +14,12 @@ ADMINS = "role:admin"
 AGENT_PREFIX = "agent:"
 
 
+def agents_behind(agent: str, started_by: str) -> list[str]:
+    """The acting agent's slug, then that of the agent that started its run, if that is another."""
+    starter = started_by.removeprefix(AGENT_PREFIX) if started_by.startswith(AGENT_PREFIX) else ""
+    return [slug for slug in dict.fromkeys([agent, starter]) if slug]
+
+
 def _approver(name: str) -> str:
     name = name.strip().lower()
     if "@" in name:

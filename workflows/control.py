@@ -44,7 +44,7 @@ def _close(item: ReviewItem, actor: Actor, why: str) -> None:
         settle(item, ReviewItem.Status.CANCELLED, by=actor, reason=why)
     elif item.execution_id:
         execution = executions.lock(item.execution_id)
-        if execution.status in (Execution.Status.READY, Execution.Status.AWAITING_CONSENT):
+        if execution.status in Execution.UNSTARTED:
             executions.revoke(execution, why)
         elif execution.status == Execution.Status.RUNNING:
             execution.change(called_off=True)

@@ -125,7 +125,7 @@ def gate_that_showed(run: Run, step: ActionStep, input: JSONObject) -> ReviewIte
 
 
 def _revise_gate(item: ReviewItem, input: JSONObject) -> dict[str, Any]:
-    if item.context["stepType"] == "ask":
+    if item.is_question:
         if set(input) != {"body"} or not isinstance(input["body"], str) or not input["body"].strip():
             raise Invalid.fields({"editedInput.body": "must be text, and the only key"})
         return {"problems": {}}

@@ -10,7 +10,6 @@ from django.db import transaction
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from approvals_project.accounts.entrance import ways_in
@@ -41,7 +40,6 @@ def account(request: MemberRequest) -> HttpResponse:
     return render(request, "accounts/settings.html", context | ways_in())
 
 
-@never_cache
 @member_required
 def tokens(request: MemberRequest) -> HttpResponse:
     """A new token's secret is in this one answer and nowhere else, not even in the session."""

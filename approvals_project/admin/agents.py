@@ -3,7 +3,8 @@ from typing import Any
 from django.contrib import admin
 from django.utils.html import format_html
 
-from reviews.admin.wording import ROUTES_HELP, approvers_of, rule_state, title_of
+from reviews.admin.wording import ROUTES_HELP, approvers_of, rule_state
+from reviews.cards.wording import title_of
 from reviews.models import ReviewItem
 from trust.admin.base import WorkspaceAdmin
 from trust.admin.buttons import button

@@ -93,7 +93,7 @@ def _pointless() -> dict[str, Q]:
     connectors = Connector.objects.filter(workspace=OuterRef("workspace"), name=OuterRef("service"))
     calls = Execution.objects.filter(consent=OuterRef("pk"))
     return {
-        "its agent is no longer active": Q(Exists(agents.filter(Q(terminated=True) | Q(archived=True)))),
+        "its agent is no longer active": Q(Exists(agents.ended())),
         "its connector was removed": ~Q(Exists(connectors)),
         "the person is no longer active": Q(member__is_active=False) | Q(member__user__is_active=False),
         "nothing waits on it": Q(Exists(calls), ~Exists(calls.filter(status=Execution.Status.AWAITING_CONSENT))),

@@ -66,16 +66,18 @@ def mail_in_normal_form(input: JSONObject) -> JSONObject:
     return normal
 
 
-def mail_from(input: JSONObject, *, sender: str | None = None) -> EmailMessage:
+def sender_domain() -> str:
+    return settings.DEFAULT_FROM_EMAIL.rpartition("@")[2].strip("> ")
+
+
+def mail_from(input: JSONObject) -> EmailMessage:
     def addresses(field: str) -> list[str]:
         return [formataddr(pair) for pair in getaddresses(_texts(input.get(field, [])))]
 
-    domain = settings.DEFAULT_FROM_EMAIL.rpartition("@")[2].strip("> ")
     return EmailMessage(
         subject=input.get("subject", ""),
         body=input["body"],
-        from_email=sender,
         to=addresses("to"),
         cc=addresses("cc"),
-        headers={"Message-ID": make_msgid(domain=domain)},
+        headers={"Message-ID": make_msgid(domain=sender_domain())},
     )

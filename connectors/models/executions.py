@@ -30,7 +30,9 @@ class Execution(StateMachine):
         Status.AWAITING_CONSENT: {Status.READY, Status.FAILED, Status.REVOKED, Status.UNKNOWN},
         Status.UNKNOWN: {Status.DONE, Status.FAILED},
     }
-    UNFINISHED = (Status.READY, Status.AWAITING_CONSENT, Status.RUNNING)
+    UNSTARTED = (Status.READY, Status.AWAITING_CONSENT)
+    UNFINISHED = (*UNSTARTED, Status.RUNNING)
+    TROUBLED = (Status.FAILED, Status.UNKNOWN)
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="executions", db_index=False)
     item_id = models.BigIntegerField(unique=True)  # one item, at most one execution

@@ -31,13 +31,12 @@ class AnswerForm(ReasonForm):
     def __init__(self, *args: Any, item: ReviewItem, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.item = item
-        self.is_question = item.context.get("stepType") == "ask"
-        self.initial["body"] = suggested_answer(item) if self.is_question else ""
+        self.initial["body"] = suggested_answer(item) if item.is_question else ""
 
     def answer(self) -> Answer:
         given = self.cleaned_data
         body = given["body"].replace("\r\n", "\n")
-        answered = self.is_question and given["action"] == Vote.Action.APPROVE and body != self.initial["body"]
+        answered = self.item.is_question and given["action"] == Vote.Action.APPROVE and body != self.initial["body"]
         edit = typed_answer(self.item, body) if answered else None
         return Answer(action=given["action"], reason=given["reason"], input_digest=given["digest"], edited_input=edit)
 

@@ -10,9 +10,9 @@ from django.shortcuts import redirect
 
 from reviews.admin.answering import BulkForm
 from reviews.admin.item_page import standing_of
-from reviews.admin.wording import title_of
 from reviews.bulk import MAX_ITEMS, decide_many, needing_a_look
 from reviews.cards.card import card_of
+from reviews.cards.wording import title_of
 from reviews.models import ReviewItem, Vote
 from trust.admin.base import ReadOnlyAdmin
 from trust.admin.display import page_of

@@ -10,10 +10,11 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from reviews.admin.answering import AnswerForm
-from reviews.admin.wording import requirement_in_words, title_of
+from reviews.admin.wording import requirement_in_words
 from reviews.authority import approvals_of, seat_for
 from reviews.bulk import Result
 from reviews.cards.card import card_of
+from reviews.cards.wording import at_the_deadline, title_of
 from reviews.decisions import decide
 from reviews.events import REVEALED, record
 from reviews.models import ReviewItem
@@ -27,7 +28,6 @@ Status = ReviewItem.Status
 
 TIMELINE = 100
 REASON_HEADINGS = {"allow": "Why it passed", "deny": "Why it was refused"}
-AT_THE_DEADLINE = {"expire": "expires", "reject": "is rejected", "approve": "is approved"}
 
 
 def standing_of(actor: Actor, item: ReviewItem) -> dict[str, Any]:
@@ -83,7 +83,7 @@ class ItemPage(ReadOnlyAdmin):
             can_reveal=card.has_secrets and not reveal and self.has_manage_permission(request),
             state=badge(item.status),
             reason_heading=REASON_HEADINGS.get(item.verdict),
-            at_the_deadline=AT_THE_DEADLINE[item.on_expire],
+            at_the_deadline=at_the_deadline(item),
             needs=[
                 (requirement_in_words(each), each.missing(approvals, requesters=item.requesters)) for each in item.needs
             ],

@@ -8,10 +8,12 @@ from django.contrib.admin import helpers
 from django.db.models import QuerySet
 from django.utils.safestring import SafeString
 
+from connectors.models import Execution
 from reviews.admin.filters import QueueFilter
 from reviews.admin.item_actions import BulkActions
 from reviews.admin.item_page import ItemPage
-from reviews.admin.wording import requirement_in_words, title_of
+from reviews.admin.wording import requirement_in_words
+from reviews.cards.wording import title_of
 from reviews.models import ReviewItem
 from reviews.templatetags.pages import span, when
 from trust.admin.display import badge
@@ -41,7 +43,7 @@ class ItemAdmin(ItemPage, BulkActions):
     @admin.display(description="Status", ordering="status")
     def standing(self, item: ReviewItem) -> str:
         execution = item.execution
-        return badge(execution.status if execution and execution.status in ("failed", "unknown") else item.status)
+        return badge(execution.status if execution and execution.status in Execution.TROUBLED else item.status)
 
     @admin.display(description="Who decides")
     def who_decides(self, item: ReviewItem) -> str:

@@ -6,15 +6,10 @@ from reviews.admin.drafts import DraftAdmin, DraftForm
 from reviews.admin.wording import ROUTES_HELP, approvers_of
 from trust.admin.fields import NamesField
 from trust.admin.rows import PartsField, parts_of
-from trust.models import ApprovalPolicy, Workspace
-from trust.rules import ADMINS, Escalation, Policy
+from trust.models import ApprovalPolicy
+from trust.people import known_approvers
+from trust.rules import Escalation, Policy
 from trust.specs import did_you_mean
-
-
-def _known_approvers(workspace: Workspace) -> set[str]:
-    agents = workspace.agents.filter(terminated=False, archived=False)
-    people = workspace.members.voters().values_list("user__email", flat=True)
-    return {ADMINS, *people, *workspace.groups.values_list("name", flat=True), *(agent.handle for agent in agents)}
 
 
 class PolicyForm(DraftForm):
@@ -33,7 +28,7 @@ class PolicyForm(DraftForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.suggest("required_approver", _known_approvers(self.workspace))
+        self.suggest("required_approver", known_approvers(self.workspace))
 
 
 @admin.register(ApprovalPolicy)
@@ -60,7 +55,7 @@ class PolicyAdmin(DraftAdmin):
 
     def save_model(self, request: Any, obj: ApprovalPolicy, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
-        known = _known_approvers(obj.workspace)
+        known = known_approvers(obj.workspace)
         for name in sorted({*obj.required_approver, *(obj.escalate or {}).get("to", [])} - known):
             fault = f"There is no person, group or agent {name} here, so its items are left to the admins"
             messages.warning(request, fault + (did_you_mean(name, known) or "."))

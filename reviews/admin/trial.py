@@ -16,7 +16,7 @@ from reviews.models import ReviewItem
 from reviews.requirements import ANYONE, requirements_of
 from trust import jsondata
 from trust.admin.fields import JsonField
-from trust.configuration import Configuration, configuration_of
+from trust.configuration import configuration_with
 from trust.errors import Refusal
 from trust.json_schema import problems_with
 from trust.jsondata import JSONObject, merge_patch
@@ -88,7 +88,7 @@ class TrialForm(forms.Form):
         except SpecError:
             self.add_error("action", "Name one action to try, such as billing.refund.")
             return None
-        configuration = _configuration_with(draft)
+        configuration = configuration_with(draft)
         action = find_action(configuration, action_id)
         input = action.completed(sample["input"])
         item = ReviewItem(agent_slug=sample["agent"].lower() or draft.agent, confidence=sample["confidence"])
@@ -96,12 +96,3 @@ class TrialForm(forms.Form):
         needs = requirements_of(verdict, built_in_trigger=action.built_in_trigger) or [ANYONE]
         approvers = [requirement_in_words(each) for each in needs] if verdict.outcome == "review" else []
         return Trial(verdict, action_id, approvers, problems_with(input, action.input_schema))
-
-
-def _configuration_with(draft: Draft) -> Configuration:
-    stored: Any = type(draft).objects.filter(workspace=draft.workspace).order_by("pk")
-    rows = {row.pk: row.configuration() for row in stored}
-    rows[draft.pk] = {name: value for name, value in draft.configuration().items() if value is not None}
-    return Configuration(
-        sha="", sections=configuration_of(draft.workspace).sections | {draft.section: [*rows.values()]}
-    )

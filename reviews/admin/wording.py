@@ -1,20 +1,15 @@
-"""Items, policies and rules in the few words that a list has room for."""
+"""Requirements, policies and rules in the few words that a list has room for."""
 
-from reviews.models import ReviewItem
+from reviews.cards.wording import in_words
 from reviews.requirements import Requirement
 from trust.models import TrustRule
-from trust.rules import ADMINS, Policy
-from trust.visible import visible
+from trust.rules import Policy
 
 ROUTES_HELP = "Any of email, slack (a direct message) and slack:#channel, with commas between them."
 
 
-def title_of(item: ReviewItem) -> str:
-    return visible(item.masked(item.title))
-
-
 def requirement_in_words(requirement: Requirement) -> str:
-    names = ", ".join("any admin" if name == ADMINS else name for name in requirement.named) or "any approver"
+    names = ", ".join(map(in_words, requirement.named)) or "any approver"
     who = f"{requirement.quorum} of {names}" if requirement.quorum > 1 else names
     return f"{who} (not whoever asked)" if requirement.four_eyes else who
 

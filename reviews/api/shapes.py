@@ -161,13 +161,13 @@ def present(
     show = (lambda value: value) if is_own or reveal else item.masked
     votes = list(item.votes.all()) if votes is None else votes
     approvals = [vote for vote in votes if vote.version == item.version and vote.action == Vote.Action.APPROVE]
-    earlier = item.earlier_versions.last() if item.original_input is not None else None
+    earlier = item.earlier_version
     execution: Execution | None = item.execution
     incomplete = [Flag(code="incomplete", field=path, message=f"{path} {what}") for path, what in item.problems.items()]
     return Item.of(
         item,
         input=show(item.input),
-        original_input=show(item.input if item.original_input is None else item.original_input),
+        original_input=show(item.proposed_input),
         input_digest=item.input_digest,
         version=item.version,
         changes=[change._asdict() for change in differences(show(earlier.input), show(item.input))] if earlier else [],

@@ -152,7 +152,7 @@ def _warnings(item: ReviewItem) -> Iterator[str]:
     if has_hidden_characters(item):
         yield HIDDEN_CHARACTERS
     for path, problem in item.problems.items():
-        if item.context.get("stepType") != "ask":  # an unanswered question is no fault
+        if not item.is_question:  # an unanswered question is no fault
             yield f"{label_of(path) if path else 'The input'} {problem}. It needs an edit before it can be approved."
     if item.is_open and item.context.get("before", {}) is None:
         yield BEFORE_UNKNOWN

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 from connectors.models import Execution
 from reviews.models import ReviewItem
+from trust.rules import ADMINS
+from trust.visible import visible
 
 
 class Mark(NamedTuple):
     label: str
     tone: str = ""
-    icon: str = "dot"
+    icon: str = ""
 
 
 STATUSES = {
@@ -42,6 +44,14 @@ AT_THE_DEADLINE = {"expire": "it expires", "reject": "it is rejected", "approve"
 KIND_ICONS = {"action": "bolt", "workflow": "flow", "mission": "flow", "request": "comment"}
 
 
+def title_of(item: ReviewItem) -> str:
+    return visible(item.masked(item.title))
+
+
+def in_words(approver: str) -> str:
+    return "an admin" if approver == ADMINS else approver
+
+
 def who(name: str, type: str) -> str:
     known = {"rule": "a rule", "deadline": "its deadline", "link": "someone with the link", "system": "Countersign"}
     return known.get(type, f"the agent {name}" if type == "agent" else name)
@@ -56,7 +66,7 @@ def decision_of(item: ReviewItem) -> str:
     label = STATUSES[item.status].label
     if item.decided_by_type == "deadline":
         return label if item.status == ReviewItem.Status.EXPIRED else f"Timed out, and so {label.lower()}"
-    if item.status == ReviewItem.Status.APPROVED and is_question(item):
+    if item.status == ReviewItem.Status.APPROVED and item.is_question:
         label = "Answered"
     by = who(item.decided_by, item.decided_by_type)
     return f"{label} by {by} {how(item.decided_via, item.decided_by_type)}".strip()
@@ -71,10 +81,4 @@ def execution_mark(execution: Execution) -> Mark:
 
 
 def at_the_deadline(item: ReviewItem) -> str:
-    """A deadline approves only what is pending and complete."""
-    cannot_pass = item.on_expire == "approve" and (item.problems or item.status != ReviewItem.Status.PENDING)
-    return AT_THE_DEADLINE["expire" if cannot_pass else item.on_expire]
-
-
-def is_question(item: ReviewItem) -> bool:
-    return item.context.get("stepType") == "ask"
+    return AT_THE_DEADLINE[item.deadline_outcome]

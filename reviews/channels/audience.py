@@ -26,7 +26,7 @@ class Directory:
 
     @cached_property
     def _agents(self) -> list[str]:
-        return [agent.handle for agent in self.workspace.agents.filter(terminated=False, archived=False)]
+        return [agent.handle for agent in self.workspace.agents.active()]
 
     @cached_property
     def _delegations(self) -> list[tuple[int, int]]:

@@ -144,7 +144,7 @@ def resend(*, delivery: Delivery, actor: Actor) -> Delivery:
     """Try a waiting delivery now, or queue a copy of a finished one so that the log keeps both."""
     actor.require_admin("resend a notice")
     with acting_as(actor), transaction.atomic():
-        data = {"delivery": delivery.pk, "channel": delivery.channel, "purpose": delivery.purpose}
+        data = {"deliveryId": delivery.pk, "channel": delivery.channel, "purpose": delivery.purpose}
         RESENT.record(workspace_id=delivery.workspace_id, data=data)
         if _rows([delivery]).filter(status=Status.PENDING).update(due_at=timezone.now()):
             deliver.wake(delivery.queue)

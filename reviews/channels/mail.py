@@ -4,19 +4,19 @@ from dataclasses import replace
 from textwrap import indent
 from typing import Any
 
-from django.conf import settings
 from django.core.mail import EmailMultiAlternatives
 from django.template.loader import render_to_string
 
+from connectors.email.messages import sender_domain
 from connectors.email.sending import send_mail
 from reviews.cards.card import card_of
+from reviews.cards.wording import title_of
 from reviews.channels.passages import Passage, bulletin_of, byline, passages_of
 from reviews.channels.relevance import may_vote
 from reviews.links.answering import personal_link
 from reviews.models import Delivery, Link, ReviewItem
 from trust.addresses import absolute_url
 from trust.models import Member
-from trust.visible import visible
 from trust.wording import one_line
 
 # Mail programs clip a long message without a word. We stop first, and say so.
@@ -42,7 +42,7 @@ def send_by_mail(*deliveries: Delivery) -> str:
 
     preferences = absolute_url("channels:preferences")
     context |= {"subject": subject, "workspace": member.workspace, "preferences": preferences}
-    message_id = f"<{first.key.hex}@{settings.DEFAULT_FROM_EMAIL.rpartition('@')[2].strip('> ')}>"
+    message_id = f"<{first.key.hex}@{sender_domain()}>"
     message = EmailMultiAlternatives(
         subject=one_line(subject),
         body=render_to_string(f"channels/mail/{template}.txt", context),
@@ -76,10 +76,7 @@ def _about(item: ReviewItem, member: Member) -> dict[str, Any]:
 
 
 def _digest(items: list[ReviewItem], member: Member) -> dict[str, Any]:
-    rows = [
-        {"item": item, "title": visible(item.masked(item.title)), "link": _link(item, member)}
-        for item in items[:MAX_LISTED]
-    ]
+    rows = [{"item": item, "title": title_of(item), "link": _link(item, member)} for item in items[:MAX_LISTED]]
     return {"rows": rows, "more": len(items) - len(rows), "inbox": absolute_url("inbox:list")}
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from reviews.cards.card import Card, Operation
 from reviews.cards.fields import Field
+from reviews.cards.wording import at_the_deadline, in_words
 from reviews.models import Delivery, ReviewItem
 from trust.addresses import absolute_url
 from trust.visible import visible
@@ -56,12 +57,11 @@ def _operation(operation: Operation, heading: str) -> Passage:
 
 def byline(item: ReviewItem, card: Card) -> str:
     asker = f"{card.agent} asks" if card.agent else "Waiting"
-    asked = ", ".join(item.approvers) or item.context.get("approver")
+    asked = ", ".join(map(in_words, item.approvers)) or item.context.get("approver")
     line = f"{asker} for approval from {visible(asked)}." if asked else f"{asker} for approval."
     if item.expires_at is None:
         return line
-    outcome = {"approve": "it is approved", "reject": "it is rejected"}.get(item.on_expire, "it expires")
-    return f"{line} With no answer by {moment(item.expires_at)}, {outcome}."
+    return f"{line} With no answer by {moment(item.expires_at)}, {at_the_deadline(item)}."
 
 
 def moment(when: datetime) -> str:

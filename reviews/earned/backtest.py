@@ -5,17 +5,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cache
-from typing import Any
 
 from connectors.catalogue import find_action
+from reviews.cards.wording import title_of
 from reviews.earned.replay import PastItem, Replay, past_items
 from reviews.models import ReviewItem
-from trust.addresses import absolute_url
-from trust.configuration import Configuration, configuration_of
+from trust.configuration import Configuration, configuration_with
 from trust.models import ApprovalPolicy, TrustRule, Workspace
-from trust.rules import Policy, Rule, StoredRule
+from trust.rules import Rule, StoredRule
 from trust.verdict import Verdict
-from trust.visible import visible
 
 # Whether a change bears on an action, proposed by these agents.
 Concerns = Callable[[str, tuple[str, ...]], bool]
@@ -30,10 +28,6 @@ class Miss:
     agent: str
     at: datetime
     objection: str  # rejected, sent back or edited
-
-    @property
-    def url(self) -> str:
-        return absolute_url("inbox:item", self.id)
 
 
 @dataclass
@@ -72,36 +66,20 @@ class Backtest:
             self.expected_spot_checks += verdict.rule.sample_rate if verdict.rule else 0
 
 
-def backtest(
-    *,
-    workspace: Workspace,
-    draft: TrustRule | ApprovalPolicy | Rule | Policy,
-    replacing: TrustRule | ApprovalPolicy | None = None,
-) -> Backtest:
-    """Replay history with `draft` added to the present configuration, or put in place of the stored `replacing`.
-
-    A draft may be a form's valid, unsaved instance. If it has a primary key, it replaces that row.
-    """
-    if replacing is None and isinstance(draft, TrustRule | ApprovalPolicy) and draft.pk:
-        replacing = draft
-    is_rule = isinstance(draft, TrustRule | Rule)
-    model: Any = TrustRule if is_rule else ApprovalPolicy
-    values = draft.columns() if isinstance(draft, Rule | Policy) else draft.configuration()
-    if is_rule:
-        values["id"] = replacing.pk if replacing else 0
-
-    rows = {row.pk: row.configuration() for row in model.objects.filter(workspace=workspace).order_by("pk")}
-    key = replacing.pk if replacing else 0
-    changed = [values, rows[key]] if key in rows else [values]
-    sections = configuration_of(workspace).sections | {model.section: list((rows | {key: values}).values())}
+def backtest(*, workspace: Workspace, draft: TrustRule | ApprovalPolicy | Rule) -> Backtest:
+    """Replay history as if this valid, unsaved row were saved. One with a primary key takes that row's place."""
+    if isinstance(draft, Rule):
+        draft = TrustRule(workspace=workspace, **draft.columns())
+    is_rule = isinstance(draft, TrustRule)
+    changed = [row.configuration() for row in (draft, *type(draft).objects.filter(pk=draft.pk))]
 
     def concerns(action_id: str, agents: tuple[str, ...]) -> bool:
         pattern = "action" if is_rule else "trigger"
         return any(fnmatchcase(action_id, each[pattern]) and each["agent"] in ("", *agents) for each in changed)
 
-    result = _run(workspace, Configuration(sha="", sections=sections), concerns)
-    if not values["enabled"] or values.get("suspended"):
-        state = "suspended" if values["enabled"] else "switched off"
+    result = _run(workspace, configuration_with(draft), concerns)
+    if not draft.enabled or changed[0].get("suspended"):
+        state = "suspended" if draft.enabled else "switched off"
         result.note = f"This {'rule' if is_rule else 'policy'} is {state}, and was replayed that way."
     return result
 
@@ -140,6 +118,6 @@ def _misses(objections: dict[int, str]) -> list[Miss]:
     """Newest first."""
     items = ReviewItem.objects.only("title", "agent_slug", "created_at", "input", "sensitive").in_bulk(objections)
     return [
-        Miss(pk, visible(item.masked(item.title)), item.agent_slug, item.created_at, objections[pk])
+        Miss(pk, title_of(item), item.agent_slug, item.created_at, objections[pk])
         for pk, item in sorted(items.items(), reverse=True)
     ]

@@ -18,6 +18,7 @@ from trust.history import HOLD_FOR, Allowance, History, amount_in, budget_of, gi
 from trust.json_schema import problems_with
 from trust.jsondata import JSONObject
 from trust.models import Workspace
+from trust.rules import agents_behind
 from trust.verdict import Facts, Verdict, reach_verdict
 
 MOST_ITEMS = 100_000
@@ -70,7 +71,7 @@ class PastItem:
 
 @lru_cache(maxsize=1024)
 def _agent_slugs(agent_slug: str, started_by: str) -> tuple[str, ...]:
-    return tuple(ReviewItem(agent_slug=agent_slug, started_by=started_by).agent_slugs)
+    return tuple(agents_behind(agent_slug, started_by))
 
 
 def past_items(workspace: Workspace, where: Q | None = None) -> Iterator[PastItem]:

@@ -57,5 +57,5 @@ def _suspend(item: ReviewItem, rule_id: int | None) -> None:
     with acting_as(Actor.automatic(item.workspace, "rule")), one_change(item.workspace):
         for rule in item.workspace.rules.filter(pk=rule_id or 0, suspended=False):
             rule.change(suspended=True)
-            data = {"rule": rule.pk, "action": rule.action, "agent": item.agent_slug, "rejectedBy": item.decided_by}
+            data = {"ruleId": rule.pk, "action": rule.action, "agent": item.agent_slug, "rejectedBy": item.decided_by}
             RULE_SUSPENDED.record(workspace_id=item.workspace_id, item_id=item.pk, data=data)

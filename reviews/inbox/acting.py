@@ -11,7 +11,7 @@ from django.utils.text import Truncator
 
 from reviews import aftermath, handling
 from reviews.cards.card import typed_answer
-from reviews.cards.wording import STATUSES, is_question
+from reviews.cards.wording import STATUSES
 from reviews.decisions import Answer, decide
 from reviews.events import REVEALED, record
 from reviews.inbox import forms
@@ -61,7 +61,7 @@ def answer_and_move_on(request: MemberRequest, queue: Queue, detail: Detail, ans
     following = queue.item_after(detail.item.pk)
     item = decide(item_id=detail.item.pk, answer=answer, actor=request.actor)
     if item.status != ReviewItem.Status.PENDING:
-        answered = is_question(item) and item.status == ReviewItem.Status.APPROVED
+        answered = item.is_question and item.status == ReviewItem.Status.APPROVED
         _say(request, "Answered" if answered else STATUSES[item.status].label, item)
     elif item.votes.filter(version=item.version, voter=request.actor.handle).exists():
         _say(request, "Your approval is counted, and more are needed", item)

@@ -66,7 +66,7 @@ class Detail:
 
     @cached_property
     def earlier_version(self) -> ItemVersion | None:
-        return self.item.earlier_versions.last() if self.item.original_input is not None else None
+        return self.item.earlier_version
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -116,7 +116,7 @@ class Detail:
     @property
     def can_edit(self) -> bool:
         is_review = self.item.kind in REVISERS and bool(self.item.input) and self.item.run_id is not None
-        return self.can_answer and (bool(self.item.action_id) or (is_review and not self.row.is_question))
+        return self.can_answer and (bool(self.item.action_id) or (is_review and not self.item.is_question))
 
     @property
     def can_send_back(self) -> bool:
@@ -124,13 +124,12 @@ class Detail:
 
     @property
     def can_revoke(self) -> bool:
-        waiting = (Execution.Status.READY, Execution.Status.AWAITING_CONSENT)
-        return self.item.execution is not None and self.item.execution.status in waiting
+        return self.item.execution is not None and self.item.execution.status in Execution.UNSTARTED
 
     @property
     def is_in_trouble(self) -> bool:
-        execution, bad = self.item.execution, (Execution.Status.FAILED, Execution.Status.UNKNOWN)
-        return execution is not None and execution.status in bad and not execution.resolved_by
+        execution = self.item.execution
+        return execution is not None and execution.status in Execution.TROUBLED and not execution.resolved_by
 
     @property
     def can_be_proposed_again(self) -> bool:

@@ -75,15 +75,11 @@ class Row:
     @property
     def is_urgent(self) -> bool:
         due = self.item.expires_at
-        return due is not None and (due - timezone.now() < SOON or self.item.on_expire == "approve")
+        return due is not None and (due - timezone.now() < SOON or self.item.deadline_outcome == "approve")
 
     @property
     def is_snoozed(self) -> bool:
         return self.item.snoozed_until is not None and self.item.snoozed_until > timezone.now()
-
-    @property
-    def is_question(self) -> bool:
-        return wording.is_question(self.item)
 
 
 def rows_of(queue: Queue) -> list[Row]:

@@ -13,7 +13,7 @@ from trust.addresses import absolute_url
 from trust.jsondata import JSON, JSONObject
 from trust.masking import conceal, masked, salted_digest, scrubbed, secrets_in
 from trust.models import Member, StateMachine, Workspace
-from trust.rules import AGENT_PREFIX
+from trust.rules import AGENT_PREFIX, agents_behind
 
 
 def new_salt() -> str:
@@ -143,6 +143,25 @@ class ReviewItem(StateMachine):
         return self.status in OPEN
 
     @property
+    def is_question(self) -> bool:
+        """An `ask` step's item, which is answered with text."""
+        return self.context.get("stepType") == "ask"
+
+    @property
+    def proposed_input(self) -> JSONObject:
+        return self.input if self.original_input is None else self.original_input
+
+    @property
+    def earlier_version(self) -> "ItemVersion | None":
+        return None if self.original_input is None else self.earlier_versions.last()
+
+    @property
+    def deadline_outcome(self) -> str:
+        """`on_expire`, as things stand: a deadline approves only what is pending and complete."""
+        cannot_pass = self.on_expire == "approve" and (self.problems or self.status != self.Status.PENDING)
+        return "expire" if cannot_pass else self.on_expire
+
+    @property
     def needs(self) -> list[Requirement]:
         return [Requirement.model_validate(each) for each in self.requirements]
 
@@ -157,9 +176,7 @@ class ReviewItem(StateMachine):
 
     @property
     def agent_slugs(self) -> list[str]:
-        """The acting agent, then the one that started its run if that is another."""
-        starter = self.started_by.removeprefix(AGENT_PREFIX) if self.started_by.startswith(AGENT_PREFIX) else ""
-        return [slug for slug in dict.fromkeys([self.agent_slug, starter]) if slug]
+        return agents_behind(self.agent_slug, self.started_by)
 
     @property
     def auto_approved(self) -> bool:

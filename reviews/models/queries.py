@@ -7,6 +7,7 @@ from django.db import models
 from django.db.models import Case, Exists, OuterRef, Q, When
 from django.utils import timezone
 
+from connectors.models import Execution
 from trust.actors import Actor
 from trust.errors import NotFound
 from trust.jsondata import MAX_NUMBER
@@ -106,4 +107,4 @@ class ItemQuerySet(models.QuerySet["ReviewItem"]):
         return items.exclude(_has("Vote", member__isnull=False, action="approve", version=OuterRef("version")))
 
     def in_trouble(self) -> Self:
-        return self.filter(execution__status__in=("failed", "unknown"), execution__resolved_by="")
+        return self.filter(execution__status__in=Execution.TROUBLED, execution__resolved_by="")

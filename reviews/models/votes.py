@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from reviews.models.items import ReviewItem
+from trust.actors import SIGNED_IN
 from trust.models import Audited, Member
 
 
@@ -42,7 +43,7 @@ class Vote(Audited):
 
     @property
     def signed_in(self) -> bool:
-        return self.via in ("inbox", "admin", "api")
+        return self.via in SIGNED_IN
 
     @property
     def on_behalf_of(self) -> str | None:

@@ -19,7 +19,7 @@ class MintForm(forms.Form):
 
     def __init__(self, *args: Any, member: Member, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        agents = member.workspace.agents.filter(terminated=False, archived=False)
+        agents = member.workspace.agents.active()
         self.owners: dict[str, Member | Agent] = {**{agent.handle: agent for agent in agents}, "me": member}
         owner: Any = self.fields["owner"]
         owner.choices = [*((agent.handle, f"The agent {agent.slug}") for agent in agents), ("me", f"Me ({member})")]

@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.db import models
 
 from trust.models.base import Configured
@@ -11,6 +13,15 @@ def every_action() -> list[str]:
 
 def by_email() -> list[str]:
     return ["email"]
+
+
+class AgentQuerySet(models.QuerySet["Agent"]):
+    def active(self) -> Self:
+        """A paused agent is still active."""
+        return self.filter(terminated=False, archived=False)
+
+    def ended(self) -> Self:
+        return self.exclude(terminated=False, archived=False)
 
 
 class Agent(Configured):
@@ -37,6 +48,8 @@ class Agent(Configured):
     paused = models.BooleanField(default=False, help_text="Refuses its proposals and holds its approved work back.")
     terminated = models.BooleanField(default=False, help_text="Ends its tokens, open items and runs.")
     archived = models.BooleanField(default=False, editable=False)  # its file is gone; its history stays
+
+    objects = AgentQuerySet.as_manager()
 
     class Meta:
         ordering = ["slug"]

@@ -6,8 +6,9 @@ from trust.admin.base import WorkspaceAdmin
 from trust.admin.display import badge, json_block, link, moment, page_of, table
 from trust.admin.fields import NamesField
 from trust.admin.forms import WorkspaceForm
-from workflows.definitions import ActionStep, EventTrigger, ScheduleTrigger, SyncStep, WorkflowStep
+from workflows.definitions import ActionStep, SyncStep, WorkflowStep
 from workflows.models import Mission, Run, Workflow
+from workflows.pages.wording import when_it_runs
 
 
 class RunnableAdmin(WorkspaceAdmin):
@@ -52,10 +53,7 @@ class WorkflowAdmin(RunnableAdmin):
         return badge("archived" if workflow.archived else workflow.status)
 
     def starts(self, workflow: Workflow) -> str:
-        trigger = workflow.parsed.trigger
-        if isinstance(trigger, EventTrigger):
-            return f"On the event {trigger.event}" + (f", when {trigger.filter}" if trigger.filter else "")
-        return str(trigger) if isinstance(trigger, ScheduleTrigger) else "By hand, or through the API"
+        return when_it_runs(workflow.parsed.trigger)
 
     def next_run(self, workflow: Workflow) -> str:
         return moment(workflow.next_fire_at)

@@ -1,3 +1,4 @@
+from typing import Any
 from uuid import UUID
 
 from django.db.models import prefetch_related_objects
@@ -50,10 +51,8 @@ class WorkflowDetail(RunEndpoint):
     def post(self, request: Request, slug: str) -> HttpResponse:
         """Start a run, and advance it to its first pause. A repeat of a `dedupKey` answers 200."""
         workflow, body = self.workflow(slug), self.body(StartBody)
-        keys = {"dedup_key": body.dedup_key or "", "on_behalf_of": body.on_behalf_of or ""}
-        return self.started(
-            *start_workflow(workflow=workflow, input=body.input, actor=self.actor, trigger=None, **keys)
-        )
+        keys: dict[str, Any] = {"dedup_key": body.dedup_key or "", "on_behalf_of": body.on_behalf_of or ""}
+        return self.started(*start_workflow(workflow=workflow, input=body.input, actor=self.actor, **keys))
 
 
 class MissionRuns(RunEndpoint):

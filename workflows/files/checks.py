@@ -11,7 +11,8 @@ from connectors.sources import KINDS
 from trust.configuration import configuration_of
 from trust.errors import Invalid
 from trust.models import Workspace
-from trust.rules import ADMINS, AGENT_PREFIX, Terms
+from trust.people import known_approvers
+from trust.rules import Terms
 from trust.specs import Location, did_you_mean
 from workflows.definitions import ActionStep, AskStep, SyncStep
 from workflows.files.formats import MANY
@@ -95,18 +96,12 @@ class _Known:
 def find_warnings(loaded: Loaded, workspace: Workspace) -> None:
     configuration = configuration_of(workspace)
     agents = {slug for slug, agent in configuration.agents.items() if not agent.archived}
-    people = workspace.members.voters().values_list("user__email", flat=True)
     connectors = {row["name"] for row in configuration.section("connectors")}
     known = _Known(
         loaded,
         actions=list(catalogue(configuration)),
         agents=agents,
-        approvers={
-            ADMINS,
-            *people,
-            *workspace.groups.values_list("name", flat=True),
-            *(AGENT_PREFIX + slug for slug in agents),
-        },
+        approvers=known_approvers(workspace),
         sources={row["slug"] for row in configuration.section("sources")} | (connectors & set(KINDS)),
     )
     only_callers = "this applies only to an agent's own tool of that name"

@@ -12,7 +12,7 @@ from trust.actors import Actor
 from trust.addresses import absolute_url
 from trust.errors import NotFound
 from trust.models import StateMachine, Workspace
-from trust.rules import AGENT_PREFIX
+from trust.rules import agents_behind
 from workflows.definitions import Step, TaskStep
 from workflows.models.definitions import Mission, WorkflowVersion
 
@@ -123,8 +123,7 @@ class Run(StateMachine):
 
     @property
     def agent_slugs(self) -> list[str]:
-        starter = self.started_by.removeprefix(AGENT_PREFIX) if self.started_by.startswith(AGENT_PREFIX) else ""
-        return [slug for slug in (self.agent_slug, starter) if slug]
+        return agents_behind(self.agent_slug, self.started_by)
 
     def latest_attempts(self) -> dict[int, "StepRun"]:
         """By position. Uses prefetched step runs."""

@@ -7,6 +7,7 @@ from typing import Self
 from django.db.models import Max, Prefetch, prefetch_related_objects
 
 from reviews.cards.fields import Field, fields_of
+from reviews.cards.wording import Mark
 from reviews.models import ReviewItem
 from trust.actors import Actor
 from trust.configuration import configuration_of
@@ -15,7 +16,7 @@ from workflows.context import masker
 from workflows.definitions import ApproveStep, AskStep, Step, SyncStep, TaskStep
 from workflows.models import Run, StepRun
 from workflows.pages.history import Line, awaited_by, decisions_on
-from workflows.pages.wording import STATES, State
+from workflows.pages.wording import STATES
 
 MAX_FIELDS = 200  # a source can fetch megabytes; the page says what it leaves out
 Mask = Callable[[JSON], JSON]
@@ -57,7 +58,7 @@ class Attempt:
 class Stage:
     step: Step
     name: str
-    state: State
+    state: Mark
     is_current: bool
     attempts: Sequence[Attempt]
 

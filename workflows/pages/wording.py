@@ -1,9 +1,8 @@
 """Triggers, steps and states in plain words. Templates load them with `{% load runs %}`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from trust.rules import ADMINS
+from reviews.cards.wording import Mark, in_words
 from workflows.definitions import (
     ActionStep,
     ApproveStep,
@@ -16,27 +15,20 @@ from workflows.definitions import (
 )
 from workflows.models import Run
 
-
-class State(NamedTuple):
-    label: str
-    tone: str = ""
-    icon: str = ""
-
-
 STATES = {
-    "running": State("Running", "info", "dot"),
-    "awaiting_review": State("Waiting for approval", "warning", "clock"),
-    "awaiting_input": State("Waiting for an answer", "warning", "clock"),
-    "awaiting_consent": State("Waiting for consent", "warning", "clock"),
-    "needs_attention": State("Needs attention", "error", "warning"),
-    "completed": State("Completed", "success", "check"),
-    "failed": State("Failed", "error", "cross"),
-    "cancelled": State("Cancelled", icon="cross"),
+    "running": Mark("Running", "info", "dot"),
+    "awaiting_review": Mark("Waiting for approval", "warning", "clock"),
+    "awaiting_input": Mark("Waiting for an answer", "warning", "clock"),
+    "awaiting_consent": Mark("Waiting for consent", "warning", "clock"),
+    "needs_attention": Mark("Needs attention", "error", "warning"),
+    "completed": Mark("Completed", "success", "check"),
+    "failed": Mark("Failed", "error", "cross"),
+    "cancelled": Mark("Cancelled", icon="cross"),
     # Only a step is ever in one of these.
-    "degraded": State("Completed, with gaps", "warning", "warning"),
-    "skipped": State("Skipped", icon="minus"),
-    "upcoming": State("Not started"),
-    "unreached": State("Not reached"),
+    "degraded": Mark("Completed, with gaps", "warning", "warning"),
+    "skipped": Mark("Skipped", icon="minus"),
+    "upcoming": Mark("Not started"),
+    "unreached": Mark("Not reached"),
 }
 
 
@@ -67,7 +59,7 @@ def what_it_does(step: Step) -> str:
 
 
 def any_of(names: Sequence[str]) -> str:
-    return " or ".join("an admin" if name == ADMINS else name for name in names) or "any approver"
+    return " or ".join(map(in_words, names)) or "any approver"
 
 
 def starter(run: Run) -> str:

@@ -33,6 +33,6 @@ class Command(CountersignCommand):
 def _owner(workspace: Workspace, email: str | None, slug: str | None) -> Member | Agent:
     if email and (member := workspace.members.active().filter(user__email=email.lower()).first()):
         return member
-    if slug and (agent := workspace.agents.filter(slug=slug.lower(), terminated=False, archived=False).first()):
+    if slug and (agent := workspace.agents.active().filter(slug=slug.lower()).first()):
         return agent
     raise CommandError(f"`{workspace.slug}` has no active {'person' if email else 'agent'} {email or slug}.")

@@ -9,7 +9,7 @@ from reviews.earned import replay
 from reviews.earned.backtest import backtest
 from tests.reviews.earned.support import COSTED, RULE, reject, sure, up_to
 from tests.support.cast import write_files
-from trust.models import ApprovalPolicy
+from trust.models import ApprovalPolicy, TrustRule
 from trust.rules import Rule
 
 
@@ -27,7 +27,8 @@ def past(cast):
 
 
 def try_rule(cast, replacing=None, **more):
-    return backtest(workspace=cast.workspace, draft=Rule.parse(RULE | more), replacing=replacing)
+    draft = TrustRule(pk=replacing and replacing.pk, workspace=cast.workspace, **Rule.parse(RULE | more).columns())
+    return backtest(workspace=cast.workspace, draft=draft)
 
 
 def test_it_counts_the_reviews_saved_and_lists_what_people_stopped_or_changed(cast, past):
@@ -58,7 +59,7 @@ def test_a_draft_takes_the_place_of_the_rule_that_it_replaces(cast):
 @pytest.mark.parametrize(("effect", "expected"), [("review", (1, 0)), ("deny", (0, 1))])
 def test_a_draft_policy_shows_what_it_would_have_held(cast, rival, effect, expected):
     sure(cast.boss, 10), sure(cast.boss, 500), sure(rival.boss, 10)
-    draft = ApprovalPolicy(trigger="billing.*", effect=effect, condition=up_to(100))
+    draft = ApprovalPolicy(workspace=cast.workspace, trigger="billing.*", effect=effect, condition=up_to(100))
     result = backtest(workspace=cast.workspace, draft=draft)
     assert (result.replayed, result.added, result.refused) == (2, *expected)
 

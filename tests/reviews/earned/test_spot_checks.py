@@ -64,7 +64,7 @@ def test_a_rejected_sample_suspends_the_rule_and_applying_the_file_again_does_no
     reject(cast.alice, item)
     rule = cast.workspace.rules.get()
     [event] = [event for event in cast.events(item) if event["type"] == "rule_suspended"]
-    assert event["data"] == {"rule": rule.pk, "action": rule.action, "agent": "bot", "rejectedBy": "alice@acme.test"}
+    assert event["data"] == {"ruleId": rule.pk, "action": rule.action, "agent": "bot", "rejectedBy": "alice@acme.test"}
     assert cast.bot.on(unclaimed, "claim", claimKey="k").json()["error"]["code"] == "NOT_APPROVED"
 
     for rate in (0.1, 0.2):

@@ -103,7 +103,7 @@ def test_an_admin_on_a_phone_copies_the_yaml_sees_the_backtest_and_turns_the_rul
     assert not scrolls_sideways(page)
 
     page.get_by_role("link", name="Backtest and turn on").click()
-    page.get_by_text("240 reviews saved").wait_for()
+    page.get_by_text("240 Reviews saved").wait_for()
     assert not scrolls_sideways(page)
     page.get_by_role("button", name="Turn this rule on").click()
     page.get_by_text("“billing.refund for bot” is on").wait_for()
