@@ -26,7 +26,7 @@ PASSWORD_CHANGED = EventType("password_changed", "Password changed")
 TWO_FACTOR_ON = EventType("two_factor_enabled", "Two-factor turned on")
 TWO_FACTOR_OFF = EventType("two_factor_disabled", "Two-factor turned off")
 RECOVERY_CODES_MADE = EventType("recovery_codes_created", "Recovery codes made")
-MAIL_FAILED = EventType("account_mail_failed", "Invitation or reset not sent")
+MAIL_FAILED = EventType("member_mail_failed", "Invitation or reset not sent")
 
 PROOFS = {"socialaccount": "sso", "password_reset": "mailed_link"}
 

@@ -71,7 +71,7 @@ def test_an_invitation_that_cannot_be_sent_is_an_audit_event(cast, dana, smtp):
     smtp.reply = "550 No such mailbox"
     invite(member=dana, by=cast.actor("admin"))
     sweep()
-    [event] = events(cast, "account_mail_failed")
+    [event] = events(cast, "member_mail_failed")
     assert event["data"] == {"email": "dana@acme.test", "mail": "invitation", "error": "The mail server answered 550."}
 
 
