@@ -9,12 +9,13 @@ import httpx2
 from django.db import OperationalError
 
 from connectors import outbound
+from connectors.actions import Action
 from connectors.consent.grants import Need, access_token, agent_label, owner_for
 from connectors.credentials import secret
 from connectors.failures import Failed, Failure, OutcomeUnknown, TryAgain
 from connectors.replies import Reply
 from connectors.vendors import Service, find_service
-from trust.configuration import Configuration
+from trust.configuration import Configuration, configuration_of
 from trust.models import Workspace
 
 
@@ -99,6 +100,17 @@ def account_for(caller: Caller, name: str, *, scopes: Sequence[str] = ()) -> Acc
         member = owner_for(caller.workspace, service, caller.on_behalf_of)
     need = Need(workspace=caller.workspace, service=service, agent=caller.agent, member=member, scopes=tuple(scopes))
     return Account(service, need)
+
+
+def person_problem(workspace: Workspace, action: Action, on_behalf_of: str) -> str:
+    """Why an action that uses a person's own account could never run for `on_behalf_of`. No approval would mend it."""
+    service = find_service(configuration_of(workspace), action.connector) if action.connector else None
+    try:
+        if service:
+            owner_for(workspace, service, on_behalf_of)
+    except Failed as failure:
+        return str(failure)
+    return ""
 
 
 def not_for(agent: str, connector: str) -> Failed:

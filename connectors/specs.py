@@ -1,5 +1,6 @@
 """Declared actions, connectors, webhooks and sources, as workspace files and the admin give them."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 import httpx2
@@ -7,6 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from trust.json_schema import UserSchema
 from trust.specs import ActionId, Name, Path, Slug, Spec, Switch, one_or_many
+
+# A name, or an IPv4 or IPv6 address. The URL parser escapes what a host cannot hold, where we want it refused.
+_HOST = re.compile(rb"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9A-Fa-f.]*:[0-9A-Fa-f:.]+")
 
 
 def _web_address(text: str) -> str:
@@ -20,6 +24,10 @@ def _web_address(text: str) -> str:
         raise ValueError("must not hold a password; name a `secret` instead")
     if "{{" in text:
         raise ValueError("cannot hold a {{reference}}: no input may choose where a call goes")
+    if not _HOST.fullmatch(url.raw_host):
+        raise ValueError("is not a web address (it has no valid host)")
+    if url.port is not None and not 0 < url.port < 65536:
+        raise ValueError("is not a web address (a port is from 1 to 65535)")
     return text
 
 

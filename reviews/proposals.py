@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db import transaction
 
+from connectors.accounts import person_problem
 from connectors.catalogue import catalogue, find_action
 from connectors.models import Execution
 from reviews.earned import ledger, spot_checks
@@ -115,6 +116,11 @@ def _judge_and_store(item: ReviewItem, proposal: Proposal) -> None:
     item.problems = judgement.action.problems(call_of(item, input=item.input))
     if item.problems and not proposal.run_id:
         raise Invalid.fields(item.problems, under="input")
+    # A run has checked this at its step.
+    if not (proposal.run_id or judgement.denied) and (
+        problem := person_problem(item.workspace, judgement.action, item.on_behalf_of)
+    ):
+        raise Invalid.fields({"onBehalfOf": problem})
 
     if judgement.denied:
         _store_settled(item, Status.REJECTED)

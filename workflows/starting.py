@@ -19,6 +19,7 @@ from trust.specs import did_you_mean
 from workflows.definitions import Definition, EventTrigger, Task
 from workflows.engine import advance
 from workflows.models import Mission, ReceivedEvent, Run, Workflow
+from workflows.steps import lacks_a_person
 
 
 def may_start(actor: Actor, what: Definition | Mission) -> bool:
@@ -126,6 +127,8 @@ def _earlier(run: Run) -> Run | None:
 
 def _save(run: Run, actor: Actor) -> tuple[Run, bool]:
     if actor.agent:
+        if problem := lacks_a_person(run, run.steps):
+            raise Invalid.fields({"onBehalfOf": problem})
         make_room(workspace_id=run.workspace_id, agent=run.agent_slug)
     try:
         with acting_as(actor), transaction.atomic():

@@ -1,8 +1,10 @@
 """What each type of step does when a run reaches it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from connectors.catalogue import catalogue
+from connectors.accounts import person_problem
+from connectors.catalogue import catalogue, find_action
 from connectors.sources import Synced, sync
 from reviews.models import ReviewItem
 from reviews.proposals import Proposal, propose, with_before
@@ -51,6 +53,8 @@ def begin(run: Run, step: Step, context: JSONObject, was_read: JSON) -> Outcome:
         return failed(f"Cannot tell whether {step.when}: a value is missing or of another type.")
     if not wanted:
         return Outcome(Status.SKIPPED)
+    if not isinstance(step, SyncStep) and (problem := lacks_a_person(run, run.steps[run.position :], taking=step)):
+        return failed(problem)  # before anyone is asked to approve what could never run
     match step:
         case SyncStep():
             return _sync(was_read)
@@ -64,6 +68,14 @@ def begin(run: Run, step: Step, context: JSONObject, was_read: JSON) -> Outcome:
             return Outcome(Status.COMPLETED)
         case _:
             return _act(run, step, context, before=was_read)
+
+
+def lacks_a_person(run: Run, steps: Iterable[Step], *, taking: Step | None = None) -> str:
+    """Why one of the steps that are sure to run cannot: it uses a person's own account, and the run has none."""
+    configuration = configuration_of(run.workspace)
+    certain = (step for step in steps if step == taking or not step.when)
+    actions = (find_action(configuration, action_id) for action_id in dict.fromkeys(map(_action_id, certain)))
+    return next(filter(None, (person_problem(run.workspace, action, run.on_behalf_of) for action in actions)), "")
 
 
 def _sync(sources: dict[str, Synced]) -> Outcome:

@@ -28,6 +28,11 @@ def _not_set_up(call: Call) -> JSON:
     raise Failed("Gmail is not set up. Add `gmail` to connectors.yaml, with a `clientId` or `transport: smtp`.")
 
 
+def _problems_by_smtp(call: Call) -> dict[str, str]:
+    draft = {"draft": "cannot be true while Gmail has `transport: smtp`"} if call.input.get("draft") else {}
+    return mail_problems(call) | draft
+
+
 def _by_smtp(call: Call) -> JSON:
     if call.input.get("draft"):
         raise Failed("A draft cannot be made over SMTP, so nothing was sent.")
@@ -63,7 +68,7 @@ def gmail_send(configuration: Configuration) -> Action:
         output_schema=OUTPUT_SCHEMA,
         connector="gmail",
         destination=OWN_MAIL_SERVER if by_smtp else destination_of(configuration, "gmail"),
-        check=mail_problems,
+        check=_problems_by_smtp if by_smtp else mail_problems,
         normal_form=mail_in_normal_form,
         run=_by_smtp if by_smtp else _by_api if options else _not_set_up,
     )

@@ -54,6 +54,10 @@ def faults(cast, files):
         ("agents/x.yaml", "slug: bot\n", 1, "already declared"),
         ("missions/m.yaml", "autonomyPolicy:\n  level: 6\n", 2, "5"),
         ("sources/s.yaml", "kind: http\nconfig:\n  url: ftp://x\n", 3, "https://"),
+        *(
+            ("actions.yaml", f"actions:\n  - id: a\n    http: {{url: '{url}'}}\n", 3, "not a web address")
+            for url in ("http://[", "http://a b.example", "http://a..example", "http://a.example:99999")
+        ),
         ("workflows/w.yaml", STEPS + "    default: {{input.x}}\n", 5, "in quotes"),
         ("workflows/w.yaml", STEPS + "    default: {{input.x}} and more\n", 5, "in quotes"),
         ("workflows/w.yaml", STEPS + "    default: '{{steps.a.output}}'\n", 5, "has not run"),
@@ -180,3 +184,8 @@ def test_the_published_schemas_are_current_and_accept_the_starter():
         assert schema == json_schema(spec), "run `make schemas`"
         for path in [*STARTER.glob(f"{name}.yaml"), *STARTER.glob(f"{name}s/*.yaml")]:
             jsonschema.validate(yaml.safe_load(path.read_text()), schema)
+
+
+@pytest.mark.parametrize("host", ["[2001:db8::1]:8080", "192.0.2.1", "billing_api", "bücher.example", "a.example."])
+def test_any_real_kind_of_host_is_a_web_address(cast, host):
+    assert cast.configure(actions=[{"id": "a", "http": {"url": f"https://{host}/x"}}]).changes

@@ -168,9 +168,41 @@ def test_a_gate_that_nobody_can_answer_is_withdrawn(cast, note, end, why):
 
 
 @pytest.mark.parametrize(("user", "why"), [(None, "needs `onBehalfOf`"), ("stranger", "not an active member")])
-def test_a_call_for_nobody_who_could_consent_fails_and_asks_nobody(cast, note, user, why):
-    execution = outcome(cast, note(user=user))
-    assert execution["status"] == "failed" and why in execution["error"]
+def test_a_call_for_nobody_who_could_consent_is_refused_before_anyone_is_asked(cast, crm, user, why):
+    cast.configure({"workflows/log.yaml": WORKFLOW, "missions/m.yaml": {}})
+    whom = {"onBehalfOf": cast.email(user)} if user else {}
+    for route, body in {
+        "reviews/propose": {"actionId": "crm.note", "input": {}},
+        "workflows/log": {},
+        "missions/m/runs": {"tasks": [{"title": "Note it", "actionId": "crm.note"}]},
+    }.items():
+        assert why in cast.bot.post(route, body | whom).json()["error"]["details"]["fields"]["onBehalfOf"]
+    assert cast.admin.get("reviews", status="all").json()["total"] == 0
+
+
+def test_a_scheduled_run_that_needs_a_persons_account_fails_before_its_gate(cast, crm, later):
+    steps = [{"name": "ok", "type": "approve"}, *WORKFLOW["steps"]]
+    cast.configure({"workflows/log.yaml": {"trigger": {"type": "schedule", "cron": "0 * * * *"}, "steps": steps}})
+    later(hours=1)
+    sweep()
+    [run] = cast.admin.get("runs").json()["items"]
+    assert run["status"] == "failed" and "needs `onBehalfOf`" in run["error"]
+    assert cast.admin.get("reviews", status="all").json()["total"] == 0
+
+
+def test_a_step_that_may_be_skipped_needs_a_person_only_if_it_is_taken(cast, crm):
+    step = WORKFLOW["steps"][0] | {"when": {"field": "input.note", "operator": "eq", "value": True}}
+    cast.configure({"workflows/log.yaml": WORKFLOW | {"steps": [step]}})
+    runs = [cast.bot.run(cast.bot.start("log", note=note)) for note in (False, True)]
+    assert [run["status"] for run in runs] == ["completed", "failed"]
+    assert cast.admin.get("reviews", status="all").json()["total"] == 0
+
+
+def test_a_call_fails_if_its_person_leaves_after_the_approval(cast, note):
+    item = note(run=False)
+    cast.row("alice").change(is_active=False)
+    execution = outcome(cast, item)
+    assert execution["status"] == "failed" and "not an active member" in execution["error"]
     assert events(cast, "mcp_auth") == []
 
 

@@ -107,3 +107,9 @@ def test_over_smtp_the_connector_still_keeps_to_its_agents(cast, smtp):
     cast.configure({"connectors.yaml": {"connectors": {"gmail": {"transport": "smtp", "agents": []}}}})
     assert cast.boss.propose("gmail.send", MAIL)["verdict"]["outcome"] == "deny"
     assert len(smtp.messages) == 1
+
+
+def test_a_draft_over_smtp_is_refused_when_it_is_proposed(cast):
+    cast.configure({"connectors.yaml": {"connectors": {"gmail": {"transport": "smtp"}}}})
+    response = cast.bot.post("reviews/propose", {"actionId": "gmail.send", "input": MAIL | {"draft": True}})
+    assert "transport: smtp" in response.json()["error"]["details"]["fields"]["input.draft"]
