@@ -10,16 +10,19 @@ from tests.support.installation import ROOT
 from tests.support.loopback import eventually
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FILES = [
-    pytest.param(name, text, id=f"{page.stem}-{name}")
+FILE_NAME = r"(?m)^# ([\w/-]+\.yaml)\n"
+# A block may show several files that belong together, each under a comment that names it.
+EXAMPLES = [
+    pytest.param(dict(zip(parts[1::2], parts[2::2], strict=True)), id=f"{page.stem}-{parts[1]}")
     for page in PAGES
-    for text, name in re.findall(r"```yaml\n(# ([\w/-]+\.yaml)\n.*?)```", page.read_text(), re.DOTALL)
+    for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)
+    if len(parts := re.split(FILE_NAME, block)) > 1
 ]
 
 
-@pytest.mark.parametrize(("name", "text"), FILES)
-def test_each_workspace_file_in_the_docs_applies(cast, name, text):
-    assert cast.configure({name: text}).changes
+@pytest.mark.parametrize("files", EXAMPLES)
+def test_each_workspace_file_in_the_docs_applies(cast, files):
+    assert cast.configure(files).changes
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
