@@ -1,6 +1,6 @@
 """Gives each signed-in request its member and actor, in the workspace that the person has chosen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 
 from django.http import HttpRequest, HttpResponseBase
 
@@ -8,6 +8,7 @@ from trust.actors import Actor, acting_as
 from trust.models import Member
 
 WORKSPACE_SESSION_KEY = "workspace"
+_METHOD_NAMES = {"socialaccount": "sso", "password_reset": "mailed_link"}
 
 
 class MemberRequest(HttpRequest):
@@ -27,6 +28,12 @@ def actor_middleware(get_response: Callable[[HttpRequest], HttpResponseBase]) ->
     return middleware
 
 
+def sign_in_methods(steps: Iterable[Mapping[str, object]]) -> list[str]:
+    """allauth's records of how someone proved who they are, in the audit stream's words."""
+    methods = (str(step.get("type") or step["method"]) for step in steps)
+    return list(dict.fromkeys(_METHOD_NAMES.get(method, method) for method in methods))
+
+
 def _actor_of(request: HttpRequest) -> Actor | None:
     if not request.user.is_authenticated:
         return None
@@ -35,6 +42,6 @@ def _actor_of(request: HttpRequest) -> Actor | None:
         return None
     chosen = request.session.get(WORKSPACE_SESSION_KEY)
     member = next((member for member in memberships if member.workspace_id == chosen), memberships[0])
-    methods = dict.fromkeys(step["method"] for step in request.session.get("account_authentication_methods", []))
+    methods = sign_in_methods(request.session.get("account_authentication_methods", []))
     via = "admin" if request.path_info.startswith("/admin/") else "inbox"
     return Actor.of(member, via=via, signed_in_with="+".join(methods) or "session")

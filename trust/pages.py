@@ -1,16 +1,20 @@
 """What every page for a signed-in member shares."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from typing import Any
 
 from django.contrib.auth.decorators import login_required
+from django.db.models import Q
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
+from trust.actors import Actor
 from trust.errors import Forbidden, NotFound, Refusal
-from trust.middleware import MemberRequest
+from trust.middleware import WORKSPACE_SESSION_KEY, MemberRequest
+from trust.models import Member
 
 View = Callable[..., HttpResponseBase]
 
@@ -28,6 +32,20 @@ def member_required(view: View) -> View:
             return refusal_page(request, refusal)
 
     return never_cache(login_required(guarded))
+
+
+def follow_link(request: MemberRequest, *, holder: Q, find: Callable[[Actor], object], stay: bool = True) -> None:
+    """A link leads to its object, whichever of their workspaces the person was last in.
+
+    `holder` picks the membership whose workspace has it. `find` refuses if they may not see it, and nothing changes.
+    """
+    others = Member.objects.active().filter(user=request.member.user_id).exclude(pk=request.member.pk)
+    if member := others.filter(holder).first():
+        actor = replace(request.actor, workspace=member.workspace, member=member)
+        find(actor)
+        request.member, request.actor = member, actor
+        if stay:
+            request.session[WORKSPACE_SESSION_KEY] = member.workspace_id
 
 
 def refusal_page(request: MemberRequest, refusal: Refusal) -> HttpResponse:

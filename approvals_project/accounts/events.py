@@ -15,6 +15,7 @@ from django.http import HttpRequest
 from trust.actors import Actor, acting_as, current_actor
 from trust.audit import EventType
 from trust.jsondata import JSONObject
+from trust.middleware import sign_in_methods
 from trust.models import Member, User
 
 SIGNED_IN = EventType("signed_in", "Signed in")
@@ -27,8 +28,6 @@ TWO_FACTOR_ON = EventType("two_factor_enabled", "Two-factor turned on")
 TWO_FACTOR_OFF = EventType("two_factor_disabled", "Two-factor turned off")
 RECOVERY_CODES_MADE = EventType("recovery_codes_created", "Recovery codes made")
 MAIL_FAILED = EventType("member_mail_failed", "Invitation or reset not sent")
-
-PROOFS = {"socialaccount": "sso", "password_reset": "mailed_link"}
 
 
 @transaction.atomic
@@ -50,8 +49,7 @@ def origin(request: HttpRequest | None) -> JSONObject:
 
 @receiver(user_logged_in)
 def signed_in(request: HttpRequest, user: User, **kwargs: Any) -> None:
-    proofs = (step.get("type") or step["method"] for step in get_authentication_records(request, user))
-    methods = list(dict.fromkeys(PROOFS.get(proof, str(proof)) for proof in proofs))
+    methods = sign_in_methods(get_authentication_records(request, user))
     record_for(user, SIGNED_IN, data={"methods": methods, **origin(request)})
 
 

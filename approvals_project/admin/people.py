@@ -1,11 +1,12 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
 from approvals_project.accounts.invitations import invite
+from connectors.email.outbox import mail_goes_to_outbox
 from trust.admin.base import WorkspaceAdmin
 from trust.admin.buttons import button
 from trust.admin.forms import WorkspaceForm
@@ -79,7 +80,8 @@ class PersonAdmin(WorkspaceAdmin):
     def save_related(self, request: Any, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         if not change and form.instance.user.is_active:
-            invite(member=form.instance, by=request.actor)
+            level = messages.WARNING if mail_goes_to_outbox() else messages.SUCCESS
+            messages.add_message(request, level, _invite(request, form.instance))
 
     @admin.display(ordering="user__email")
     def email(self, member: Member) -> str:
@@ -93,5 +95,14 @@ class PersonAdmin(WorkspaceAdmin):
         "Invite again", "They get another mail that tells them how to get in.", when=lambda member: member.is_active
     )
     def reinvite(self, request: Any, member: Member) -> str:
-        invite(member=member, by=request.actor)
-        return f"An invitation is on its way to {member.email}."
+        return _invite(request, member)
+
+
+def _invite(request: Any, member: Member) -> str:
+    invite(member=member, by=request.actor)
+    if mail_goes_to_outbox():
+        return (
+            f"This server has no mail set up, so the invitation for {member.email} is not sent. "
+            "Whoever runs the server will find it in the outbox folder of its data folder."
+        )
+    return f"An invitation is on its way to {member.email}."

@@ -1,6 +1,7 @@
 """From an item to its one execution: wait, claim, run, report. The guard and every adapter come through here."""
 
 import logging
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -44,6 +45,7 @@ def claim_when_approved(api: Api, item: Item, *, claim_key: str, wait: float | N
     """The item, and whether this attempt is the one to run it. Raises `Pending` or `Refused`."""
     deadline = Deadline(wait)
     if not item.decided and deadline.left:
+        _say_waiting(item)
         item = yield from api.wait(item, timeout=deadline.left)
     while item.status == "approved" and item.execution and item.execution.status == "ready":
         try:
@@ -60,6 +62,13 @@ def claim_when_approved(api: Api, item: Item, *, claim_key: str, wait: float | N
         else:
             return claimed, claimed.execution is not None and claimed.execution.status == "running"
     return item, False
+
+
+def _say_waiting(item: Item) -> None:
+    """In a terminal a silent wait looks like a hang, and with no logging set up only a warning is printed."""
+    watched = sys.stderr is not None and sys.stderr.isatty()
+    if item.url.startswith("http"):  # the console and the fake have no page
+        logger.log(logging.WARNING if watched else logging.INFO, "Waiting for a person to decide: %s", item.url)
 
 
 def result_of(item: Item) -> JSON:
@@ -135,6 +144,8 @@ def execute(
         rationale=rationale,
         on_behalf_of=on_behalf_of,
     )
+    if not item.decided and wait != 0:
+        _say_waiting(item)
     if not item.finished:
         item = yield from api.wait(item, until="finished", timeout=wait)
     return result_of(item)

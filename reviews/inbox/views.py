@@ -1,10 +1,10 @@
 """The list, and an item beside it. The script fetches these same pages, so there is one way to draw each."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import wraps
 from typing import Any
 
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -18,9 +18,8 @@ from reviews.models import ReviewItem
 from trust.actors import Actor, acting_as
 from trust.configuration import configuration_of
 from trust.jsondata import MAX_NUMBER
-from trust.middleware import WORKSPACE_SESSION_KEY, MemberRequest
-from trust.models import Member
-from trust.pages import View, member_required
+from trust.middleware import MemberRequest
+from trust.pages import View, follow_link, member_required
 
 # Sent by the script's regular refresh, which must not use up messages or change the chosen workspace.
 REFRESH_HEADER = "Countersign-Refresh"
@@ -53,24 +52,18 @@ def item_view(view: Callable[[MemberRequest, Queue, Detail], HttpResponse]) -> V
     @member_required
     @wraps(view)
     def with_item(request: MemberRequest, id: int) -> HttpResponse:
-        _enter_workspace_of(request, id)
+        follow_link(
+            request,
+            holder=Q(workspace__items=min(id, MAX_NUMBER)),
+            find=lambda actor: ReviewItem.objects.visible_to(actor).find(id),
+            stay=REFRESH_HEADER not in request.headers,
+        )
         detail = detail_of(id, request.actor)
         tab = request.GET.get("tab") or tab_of(detail.item)
         with acting_as(request.actor):
             return view(request, Queue.asked_for(request.GET, request.actor, default_tab=tab), detail)
 
     return with_item
-
-
-def _enter_workspace_of(request: MemberRequest, item_id: int) -> None:
-    """A link in a mail leads to its item, whichever of their workspaces the person was last in."""
-    others = Member.objects.active().filter(user=request.member.user_id).exclude(pk=request.member.pk)
-    if member := others.filter(workspace__items=min(item_id, MAX_NUMBER)).first():
-        actor = replace(request.actor, workspace=member.workspace, member=member)
-        ReviewItem.objects.visible_to(actor).find(item_id)
-        request.member, request.actor = member, actor
-        if REFRESH_HEADER not in request.headers:
-            request.session[WORKSPACE_SESSION_KEY] = member.workspace_id
 
 
 @require_safe

@@ -6,7 +6,7 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 from django.utils.http import content_disposition_header
-from django.views.decorators.http import require_GET, require_safe
+from django.views.decorators.http import require_GET, require_POST, require_safe
 
 from reviews.oversight import charts
 from reviews.oversight.figures import figures_for
@@ -15,6 +15,7 @@ from trust.audit import EXPORTED
 from trust.errors import Forbidden, Invalid
 from trust.evidence.checkpoints import public_key
 from trust.evidence.exporting import export_lines, latest_checkpoint
+from trust.evidence.verifying import NotVerified, read_checkpoint, verify
 from trust.middleware import MemberRequest
 from trust.models import Workspace
 from trust.pages import member_required
@@ -83,6 +84,24 @@ def checkpoint(request: MemberRequest) -> StreamingHttpResponse:
     workspace = _workspace(request)
     line = latest_checkpoint(workspace).line()
     return _download([line], workspace, name="checkpoint.json", content_type="application/json")
+
+
+@require_POST
+@member_required
+def check(request: MemberRequest) -> HttpResponse:
+    """`countersign audit verify` on a fresh export, for someone with no command line."""
+    workspace, kept = _workspace(request), request.FILES.get("checkpoint")
+    try:
+        earlier = read_checkpoint(kept) if kept else None
+    except NotVerified as fault:
+        raise Invalid(f"That file cannot be used, so nothing was checked: {fault}.") from None
+    if earlier and earlier.workspace != workspace.slug:
+        raise Invalid(f"That checkpoint is of the workspace {earlier.workspace}, so nothing was checked.")
+    try:
+        header = verify((line.encode() for line in export_lines(workspace)), key=public_key(), earlier=earlier)
+    except NotVerified as fault:
+        return render(request, "oversight/check.html", {"fault": str(fault).partition(": ")[2]})
+    return render(request, "oversight/check.html", {"header": header, "earlier": earlier})
 
 
 def _download(lines: Iterable[str], workspace: Workspace, *, name: str, content_type: str) -> StreamingHttpResponse:

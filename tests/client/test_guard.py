@@ -355,3 +355,12 @@ def test_mistakes_in_the_decorator_are_caught_where_it_is_written():
         gate.guard("a", omit=["bd"])(lambda db: None)
     with pytest.raises(TypeError, match="generator"):
         gate.guard("a")(lambda: (yield))
+
+
+@pytest.mark.parametrize(("terminal", "level"), [(True, "WARNING"), (False, "INFO")])
+def test_a_call_that_blocks_says_where_to_decide_it(guarded, caplog, monkeypatch, terminal, level):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    with caplog.at_level("INFO", "countersign_client"), pytest.raises(Pending) as raised:
+        guarded(wait=0.05)("c-1", 120)
+    [record] = [each for each in caplog.records if each.name == "countersign_client"]
+    assert (record.levelname, record.args) == (level, (raised.value.item.url,))

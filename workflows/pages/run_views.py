@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.db import transaction
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import get_script_prefix
@@ -13,7 +14,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from trust.errors import Conflict
 from trust.middleware import MemberRequest
-from trust.pages import member_required
+from trust.pages import follow_link, member_required
 from workflows.control import can_be_retried, cancel_run, may_cancel, retry_run
 from workflows.engine import advance_to_first_pause
 from workflows.models import Run
@@ -40,6 +41,7 @@ def _page(request: MemberRequest, run: Run, cancel_form: CancelForm | None = Non
 
 @member_required
 def page(request: MemberRequest, id: UUID) -> HttpResponse:
+    follow_link(request, holder=Q(workspace__runs=id), find=lambda actor: Run.objects.visible_to(actor).find(id))
     return _page(request, _find(request, id))
 
 

@@ -23,6 +23,15 @@ def test_an_invited_person_chooses_a_password_and_is_in(cast, dana, smtp):
     assert (event["actor"]["name"], event["data"]["email"]) == ("admin@acme.test", "dana@acme.test")
 
 
+def test_what_someone_does_after_a_mailed_link_names_it_as_their_sign_in_does(cast, dana, smtp):
+    invite(member=dana, by=cast.actor("admin"))
+    sweep()
+    client, item = choose_password(password_link(smtp.messages[0])).client, cast.bot.refund(5)
+    client.post(f"/approvals/{item['id']}/comment/", {"text": "Hello"})
+    assert events(cast, "signed_in")[0]["data"]["methods"] == ["mailed_link"]
+    assert cast.events(item)[-1]["actor"]["signedInWith"] == "mailed_link"
+
+
 def test_someone_who_has_a_password_is_only_told_where_to_sign_in(cast, rival, smtp):
     invite(member=add_member(workspace=rival.workspace, email="alice@acme.test"), by=rival.actor("admin"))
     sweep()

@@ -20,6 +20,11 @@ def test_adding_a_person_invites_them(cast, visit, smtp):
     assert "already in the workspace" in visit("trust/member/add/").submit(address="dana@acme.test").errors
 
 
+def test_with_no_mail_server_the_admin_is_told_that_the_invitation_is_not_sent(visit, settings):
+    settings.EMAIL_BACKEND = "connectors.email.outbox.OutboxBackend"
+    assert "dana@acme.test is not sent" in visit("trust/member/add/").submit(address="dana@acme.test").text
+
+
 @pytest.mark.parametrize("change", [{"role": "approver"}, {"is_active": None}])
 def test_the_last_active_admin_stays_one(cast, visit, change):
     assert "last active admin" in visit(path_of(cast.row("admin"))).submit(**change).errors

@@ -3,6 +3,7 @@ from django.test import Client
 
 from tests.support.cast import sweep
 from tests.workflows.pages.reading import REFUND_INPUT, queries_for, run_page, steps, words
+from trust.people import add_member
 from workflows.models import Run
 
 CARD = "4242 4242 4242 4242"
@@ -133,6 +134,16 @@ def test_a_run_is_hidden_from_other_workspaces_and_from_approvers_it_does_not_co
     for client in (rival.signed_in("admin"), cast.signed_in("carol"), Client()):
         poll = client.get(f"{path}poll/")
         assert (poll["HX-Refresh"], poll.content) == ("true", b"")
+
+
+def test_a_link_to_a_run_in_another_of_my_workspaces_switches_to_it_if_i_may_see_the_run(cast, rival, run):
+    path = f"/workflows/runs/{run['id']}/"
+    add_member(workspace=cast.workspace, email=rival.email("alice"), groups=["finance"])
+    add_member(workspace=cast.workspace, email=rival.email("carol"))
+    for name, status, ends_in in (("alice", 200, cast), ("carol", 404, rival)):
+        client = rival.signed_in(name)
+        assert client.get(path).status_code == status
+        assert client.get("/workflows/").wsgi_request.member.workspace == ends_in.workspace
 
 
 def test_the_poll_is_empty_until_something_changes(cast, run):

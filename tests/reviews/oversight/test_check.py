@@ -1,0 +1,47 @@
+"""Checking the record from the Oversight page."""
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+
+from trust.append_only import TABLE
+from trust.evidence.checkpoints import Checkpoint
+
+
+@pytest.fixture
+def check(cast):
+    client = cast.signed_in("auditor")
+    return lambda kept=None: client.post(
+        "/oversight/check/", {"checkpoint": SimpleUploadedFile("kept.json", kept)} if kept else {}
+    )
+
+
+def test_an_untouched_record_passes_and_agrees_with_an_earlier_checkpoint(cast, check):
+    kept = cast.signed_in("auditor").get("/oversight/checkpoint.json").getvalue()
+    covered = len(cast.events())
+    cast.bot.refund(5)
+    assert f"All {len(cast.events())} events are in order" in check().text
+    assert f"The first {covered} are exactly those" in check(kept).text
+
+
+def test_a_changed_event_is_named(cast, check):
+    cast.events()
+    with connection.cursor() as cursor:
+        cursor.execute("DROP TRIGGER events_are_not_changed" + f" ON {TABLE}" * (connection.vendor == "postgresql"))
+    cast.workspace.events.filter(seq=3).update(body="{}")
+    assert "fails the check: event 3 was changed" in check().text
+
+
+def test_a_history_that_differs_from_the_checkpoints_fails(cast, check):
+    kept = Checkpoint.sign(workspace=cast.slug, seq=2, hash="a" * 64).line().encode()
+    assert "events 1 to 2 are not those of the checkpoint" in check(kept).text
+
+
+def test_a_file_that_is_no_checkpoint_of_it_casts_no_doubt_on_the_record(check):
+    for kept in (b"%PDF\xff", Checkpoint.sign(workspace="other", seq=2, hash="a" * 64).line().encode()):
+        response = check(kept)
+        assert response.status_code == 400 and "nothing was checked" in response.text
+
+
+def test_an_approver_cannot_check(cast):
+    assert cast.signed_in("alice").post("/oversight/check/").status_code == 403
