@@ -16,7 +16,7 @@ from workflows.starting import start_workflow
 
 
 def _due() -> Iterable[int]:
-    due = Workflow.objects.filter(next_fire_at__lte=timezone.now(), workspace__paused=False)
+    due = Workflow.objects.filter(next_run_at__lte=timezone.now(), workspace__paused=False)
     return due.values_list("pk", flat=True)[:SWEEP_BATCH]
 
 
@@ -26,7 +26,7 @@ def fire(workflow_id: int) -> None:
         workflow = (
             Workflow.objects.select_for_update(of=["self"], no_key=True).select_related("workspace").get(pk=workflow_id)
         )
-        trigger, due_at = workflow.parsed.trigger, workflow.next_fire_at
+        trigger, due_at = workflow.parsed.trigger, workflow.next_run_at
         if not isinstance(trigger, ScheduleTrigger) or due_at is None or due_at > timezone.now():
             return
         configuration = configuration_of(workflow.workspace)

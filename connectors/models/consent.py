@@ -10,7 +10,7 @@ class Connection(Audited):
     """An OAuth grant: one person's, or with no `member`, the workspace's shared one."""
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="connections")
-    service = models.SlugField(max_length=100)
+    service = models.SlugField(max_length=100, db_index=False)
     member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="connections")
     agents = models.JSONField(default=list)  # those that its member has allowed
     scopes = models.JSONField(default=list)
@@ -45,7 +45,7 @@ class ConsentRequest(StateMachine):
     MOVES = {Status.OPEN: {Status.GRANTED, Status.DECLINED, Status.TIMED_OUT, Status.CANCELLED}}
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="consent_requests")
-    service = models.SlugField(max_length=100)
+    service = models.SlugField(max_length=100, db_index=False)
     agent_slug = models.CharField("agent", max_length=100, blank=True)
     member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="consent_requests")
     asked = models.CharField(max_length=254, blank=True)  # the member, or for a shared identity an admin

@@ -7,7 +7,7 @@ from trust.models import Configured, Workspace
 class ActionDefinition(Configured):
     section, spec = "actions", DeclaredAction
 
-    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="actions")
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="actions", db_index=False)
     action_id = models.CharField("action id", max_length=200)
     name = models.CharField(max_length=200, blank=True)
     description = models.TextField(blank=True)
@@ -31,8 +31,8 @@ class ActionDefinition(Configured):
 class Connector(Configured):
     section, spec = "connectors", DeclaredConnector
 
-    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="connectors")
-    name = models.SlugField(max_length=100)
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="connectors", db_index=False)
+    name = models.SlugField(max_length=100, db_index=False)
     options = models.JSONField(default=dict, blank=True)
 
     class Meta:
@@ -63,8 +63,8 @@ class Webhook(Configured):
 class Source(Configured):
     section, spec = "sources", DeclaredSource
 
-    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="sources")
-    slug = models.SlugField(max_length=100)
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="sources", db_index=False)
+    slug = models.SlugField(max_length=100, db_index=False)
     name = models.CharField(max_length=200, blank=True)
     kind = models.CharField(max_length=200)
     config = models.JSONField(default=dict, blank=True)

@@ -52,7 +52,8 @@ class Execution(StateMachine):
     due_at = models.DateTimeField(null=True)
     attempts = models.PositiveIntegerField(default=0)
     may_have_run = models.BooleanField(default=False)  # an earlier attempt's outcome was open
-    consent = models.ForeignKey(ConsentRequest, models.PROTECT, null=True, related_name="executions")  # its last gate
+    # The last request for consent that it waited on.
+    consent = models.ForeignKey(ConsentRequest, models.PROTECT, null=True, related_name="executions", db_index=False)
     called_off = models.BooleanField(default=False)  # during a call, which ends as it will; no other follows
     claim_digest = models.CharField(max_length=64, blank=True)
     result = models.JSONField(null=True)
@@ -65,6 +66,7 @@ class Execution(StateMachine):
     class Meta:
         indexes = [
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="executions_due"),
+            models.Index(fields=["consent"], condition=Q(consent__isnull=False), name="executions_by_consent"),
             models.Index(fields=["consent"], condition=Q(status="awaiting_consent"), name="executions_parked"),
             models.Index(
                 fields=["workspace"],

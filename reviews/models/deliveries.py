@@ -77,6 +77,7 @@ class Delivery(models.Model):
         verbose_name_plural = "deliveries"
         indexes = [
             models.Index(fields=["workspace", "-id"], name="deliveries_newest_first"),
+            models.Index(fields=["member", "-id"], condition=Q(member__isnull=False), name="deliveries_by_member"),
             models.Index(fields=["due_at", "queue"], condition=Q(due_at__isnull=False), name="deliveries_due"),
             models.Index(fields=["queue", "attempted_at"], name="deliveries_by_attempt"),
             models.Index(fields=["workspace", "attempted_at"], condition=~Q(error=""), name="deliveries_in_error"),

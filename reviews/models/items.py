@@ -86,7 +86,7 @@ class ReviewItem(StateMachine):
 
     # How it stands.
     status = models.CharField(max_length=20, choices=Status, default=Status.PENDING)
-    assigned_to = models.ForeignKey(Member, models.PROTECT, null=True, related_name="assigned_items")
+    assigned_to = models.ForeignKey(Member, models.PROTECT, null=True, related_name="assigned_items", db_index=False)
     snoozed_until = models.DateTimeField(null=True)
     decided_at = models.DateTimeField(null=True)
     decided_by = models.CharField(max_length=254, blank=True)
@@ -95,9 +95,9 @@ class ReviewItem(StateMachine):
     decision_reason = models.TextField(blank=True)
     decision_data = models.JSONField(null=True)
     override = models.BooleanField(default=False)
-    covered_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="covers")
+    covered_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="covers", db_index=False)
     reply = models.TextField(blank=True)  # the agent's last word on a request
-    execution = models.OneToOneField(Execution, models.PROTECT, null=True, related_name="review")
+    execution = models.OneToOneField(Execution, models.PROTECT, null=True, related_name="+")
 
     objects = ItemQuerySet.as_manager()
 
@@ -113,6 +113,9 @@ class ReviewItem(StateMachine):
                 fields=["workspace", "agent_slug", "request_digest"], condition=Q(status__in=OPEN), name="open_items"
             ),
             models.Index(fields=["run_id"], condition=Q(run_id__isnull=False), name="items_by_run"),
+            # Most items have neither, so these two cost a proposal nothing.
+            models.Index(fields=["assigned_to"], condition=Q(assigned_to__isnull=False), name="items_by_assignee"),
+            models.Index(fields=["covered_by"], condition=Q(covered_by__isnull=False), name="items_by_cover"),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -129,6 +132,7 @@ class ReviewItem(StateMachine):
                 condition=Q(status="pending", decided_at=None) | (~Q(status="pending") & Q(decided_at__isnull=False)),
                 name="an_answer_has_its_decision",
             ),
+            models.CheckConstraint(condition=Q(execution=None) | Q(status="approved"), name="only_an_approval_runs"),
         ]
 
     def __str__(self) -> str:
@@ -226,7 +230,7 @@ class ItemApprover(models.Model):
 class ItemVersion(models.Model):
     """An input that an edit or a resubmission replaced."""
 
-    item = models.ForeignKey(ReviewItem, models.CASCADE, related_name="earlier_versions", db_index=False)
+    item = models.ForeignKey(ReviewItem, models.PROTECT, related_name="earlier_versions", db_index=False)
     version = models.PositiveIntegerField()
     input = models.JSONField()
     replaced_by = models.CharField(max_length=254)

@@ -22,7 +22,7 @@ class Link(models.Model):
     item = models.ForeignKey(ReviewItem, models.CASCADE, related_name="links", db_index=False)
     input_digest = models.CharField(max_length=64)
     # Whose vote it casts. Null for a request's own link, which its agent hands on.
-    member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="links")
+    member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="links", db_index=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

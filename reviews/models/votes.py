@@ -18,7 +18,7 @@ class Vote(Audited):
     item = models.ForeignKey(ReviewItem, models.PROTECT, related_name="votes")
     version = models.PositiveIntegerField()
     action = models.CharField(max_length=20, choices=Action)
-    member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="votes")
+    member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="votes", db_index=False)
     voter = models.CharField(max_length=254)  # an email, agent:SLUG or "link"
     seat = models.CharField(max_length=254)  # whose vote it is: the voter's own, or their delegator's
     names = models.JSONField(default=list)  # the seat's email, groups and role at that moment

@@ -27,8 +27,8 @@ class AgentQuerySet(models.QuerySet["Agent"]):
 class Agent(Configured):
     section, spec = "agents", AgentProfile
 
-    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="agents")
-    slug = models.SlugField(max_length=100)
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="agents", db_index=False)
+    slug = models.SlugField(max_length=100, db_index=False)
     name = models.CharField(max_length=200, blank=True)
     description = models.TextField(blank=True)
     autonomy_level = models.PositiveSmallIntegerField(

@@ -50,7 +50,7 @@ class Role(models.TextChoices):
 
 
 class Group(Audited):
-    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="groups")
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="groups", db_index=False)
     name = models.CharField(
         max_length=100,
         # Policies name people, groups, agents and roles in one list, so a group must not pass for another kind.
@@ -83,7 +83,7 @@ class MemberQuerySet(models.QuerySet["Member"]):
 class Member(Audited):
     """A user's place in one workspace."""
 
-    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="members")
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="members", db_index=False)
     user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
     role = models.CharField(max_length=20, choices=Role, default=Role.APPROVER)
     groups = models.ManyToManyField(Group, blank=True, related_name="members")

@@ -30,7 +30,7 @@ class Workspace(Configured):
 class Snapshot(models.Model):
     """A workspace's whole configuration at one time, named by its content hash."""
 
-    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="snapshots")
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="snapshots", db_index=False)
     sha = models.CharField(max_length=64)
     content = models.TextField()  # canonical JSON, as hashed
     created_at = models.DateTimeField(default=timezone.now)

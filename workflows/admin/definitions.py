@@ -56,7 +56,7 @@ class WorkflowAdmin(RunnableAdmin):
         return when_it_runs(workflow.parsed.trigger)
 
     def next_run(self, workflow: Workflow) -> str:
-        return moment(workflow.next_fire_at)
+        return moment(workflow.next_run_at)
 
     def steps(self, workflow: Workflow) -> str:
         rows = ((step.name, step.type, _does(step)) for step in workflow.parsed.steps)

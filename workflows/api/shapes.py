@@ -64,7 +64,7 @@ class WorkflowSummary(Shape):
     @classmethod
     def of(cls, workflow: Workflow) -> Self:
         definition = workflow.parsed
-        stored = {"status": workflow.status, "nextRunAt": workflow.next_fire_at, "steps": workflow.definition["steps"]}
+        stored = {"status": workflow.status, "nextRunAt": workflow.next_run_at, "steps": workflow.definition["steps"]}
         return cls.model_validate(
             definition.model_dump() | stored | {"name": str(workflow), "agent": definition.agent or None}
         )

@@ -22,12 +22,12 @@ class Workflow(Configured):
         DISABLED = "disabled"
         DRAFT = "draft"
 
-    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="workflows")
-    slug = models.SlugField(max_length=100)
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="workflows", db_index=False)
+    slug = models.SlugField(max_length=100, db_index=False)
     status = models.CharField(max_length=10, choices=Status, default=Status.ACTIVE)
     definition = models.JSONField()
     archived = models.BooleanField(default=False, editable=False)  # its file is gone; its runs stay
-    next_fire_at = models.DateTimeField(null=True, editable=False)
+    next_run_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         ordering = ["slug"]
@@ -59,7 +59,7 @@ class Workflow(Configured):
     def schedule_next(self) -> None:
         trigger = self.parsed.trigger
         scheduled = isinstance(trigger, ScheduleTrigger) and self.is_active
-        self.change(next_fire_at=trigger.next_after(timezone.now()) if scheduled else None)  # type: ignore[union-attr]
+        self.change(next_run_at=trigger.next_after(timezone.now()) if scheduled else None)  # type: ignore[union-attr]
 
     def withdraw(self) -> None:
         self.change(archived=True)
@@ -87,8 +87,8 @@ class WorkflowVersion(models.Model):
 class Mission(Configured):
     section, spec = "missions", StoredMission
 
-    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="missions")
-    slug = models.SlugField(max_length=100)
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="missions", db_index=False)
+    slug = models.SlugField(max_length=100, db_index=False)
     name = models.CharField(max_length=200, blank=True)
     goal = models.TextField(blank=True)
     agent = models.CharField(max_length=100, blank=True, help_text="An agent's slug. Blank lets any agent start it.")
@@ -99,7 +99,10 @@ class Mission(Configured):
 
     class Meta:
         ordering = ["slug"]
-        constraints = [models.UniqueConstraint(fields=["workspace", "slug"], name="one_mission_per_slug")]
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "slug"], name="one_mission_per_slug"),
+            models.CheckConstraint(condition=models.Q(autonomy_level__range=(1, 5)), name="mission_level_is_1_to_5"),
+        ]
 
     def __str__(self) -> str:
         return self.name or self.slug

@@ -61,8 +61,8 @@ class Run(StateMachine):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="runs", db_index=False)
     slug = models.CharField(max_length=100)  # of its workflow or mission
-    version = models.ForeignKey(WorkflowVersion, models.PROTECT, null=True, related_name="runs")
-    mission = models.ForeignKey(Mission, models.PROTECT, null=True, related_name="runs")
+    version = models.ForeignKey(WorkflowVersion, models.PROTECT, null=True, related_name="runs", db_index=False)
+    mission = models.ForeignKey(Mission, models.PROTECT, null=True, related_name="runs", db_index=False)
     plan = models.JSONField(default=list)  # a mission's tasks
     input = models.JSONField(default=dict)
     trigger = models.JSONField(default=dict)
@@ -77,7 +77,7 @@ class Run(StateMachine):
 
     status = models.CharField(max_length=20, choices=Status, default=Status.RUNNING)
     position = models.PositiveIntegerField(default=0)
-    waiting_on = models.ForeignKey(ReviewItem, models.PROTECT, null=True, related_name="+")
+    waiting_on = models.ForeignKey(ReviewItem, models.PROTECT, null=True, related_name="+", db_index=False)
     due_at = models.DateTimeField(null=True)  # when it waits on no item: when its next step may start
     error = models.TextField(blank=True)
     finished_at = models.DateTimeField(null=True)
@@ -87,7 +87,9 @@ class Run(StateMachine):
     class Meta:
         indexes = [
             models.Index(fields=["workspace", "-created_at"], name="runs_by_age"),
+            models.Index(fields=["workspace", "slug", "-created_at"], name="runs_by_slug"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="runs_due"),
+            models.Index(fields=["waiting_on"], condition=Q(waiting_on__isnull=False), name="runs_waiting"),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -98,6 +100,10 @@ class Run(StateMachine):
             models.CheckConstraint(
                 condition=~Q(status__in=LIVE) | Q(waiting_on__isnull=False) | Q(due_at__isnull=False),
                 name="the_sweep_finds_every_live_run",
+            ),
+            models.CheckConstraint(
+                condition=Q(version__isnull=False, mission=None) | Q(version=None, mission__isnull=False),
+                name="run_is_of_a_workflow_or_a_mission",
             ),
         ]
 
