@@ -38,11 +38,11 @@ class Background:
                 return
             self._in_hand[work] = False
         with suppress(RuntimeError):  # shutting down; the next sweep anywhere will find it
-            self._pools[job.lane].submit(self._run, work)
+            self._pools[job.lane].submit(self._run, work, not_before=time.monotonic() + job.linger)
 
-    def _run(self, work: Work) -> None:
+    def _run(self, work: Work, *, not_before: float) -> None:
         job, key = work
-        self._stopping.wait(job.linger)
+        self._stopping.wait(not_before - time.monotonic())
         with self._lock:
             self._in_hand[work] = False
         try:

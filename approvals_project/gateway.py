@@ -1,28 +1,27 @@
 """What stands between the ASGI server and Django: whole bodies, the path prefix, `/wait` and the background work."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Callable
 from typing import Any
 
-from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.utils.http import parse_header_parameters
 
 from approvals_project.background import Background
 from approvals_project.celery import Publisher
+from approvals_project.request_threads import RequestThreads
 from approvals_project.waiting import WAIT_PATH, Message, Receive, Send, Waiters
 from trust.api.errors import error_response
 from trust.errors import Invalid, Refusal, TooLarge
 from trust.jobs import dispatch_with
 from trust.jsondata import MAX_BYTES
 
-REQUEST_THREADS = 10
-
 
 class Gateway:
     def __init__(self, django: Callable[..., Any]) -> None:
-        self._django: Any = WSGIMiddleware(django, workers=REQUEST_THREADS)
+        self._django: Any = RequestThreads(django)
         self._waiters = Waiters(self._django)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
@@ -58,6 +57,8 @@ class Gateway:
 
         if scope["method"] == "GET" and not body and (waiting := WAIT_PATH.fullmatch(scope["path"])):
             await self._waiters.serve(int(waiting[1]), scope, receive, send)
+        elif scope["method"] == "POST" and scope["path"].startswith("/api/"):
+            await self._django.answer_whole(scope, bytes(body), send)
         else:
             await self._django(scope, whole_body, send)
 
@@ -69,6 +70,7 @@ class Gateway:
         if publisher is None:
             background.start_sweeping()
         self._release_waiters_on_signal()
+        gc.freeze()  # what start-up made lives for good, so no collection need walk it
         await send({"type": "lifespan.startup.complete"})
         await receive()
         dispatch_with(None)

@@ -8,12 +8,14 @@ from django.db import IntegrityError, transaction
 
 from reviews.backlog import make_room
 from reviews.expiry import Deadline
-from reviews.models import ItemApprover, ReviewItem
+from reviews.models import ReviewItem
 from reviews.models.queries import ItemQuerySet
 from reviews.requirements import ANYONE, Requirement, is_open_to_all
 from trust.configuration import configuration_of
 from trust.errors import Conflict
-from trust.prepared import Prepared, Slot
+from trust.prepared import Prepared, Slot, execute
+
+_ADD_APPROVER = "INSERT INTO reviews_itemapprover (item_id, name) VALUES (%s, %s) ON CONFLICT DO NOTHING"
 
 
 def open_item(
@@ -51,8 +53,8 @@ def requirement_columns(item: ReviewItem, requirements: Sequence[Requirement]) -
 
 
 def index_approvers(item: ReviewItem) -> None:
-    rows = [ItemApprover(item=item, name=name) for name in item.approvers]
-    ItemApprover.objects.bulk_create(rows, ignore_conflicts=True)
+    for name in item.approvers:
+        execute(_ADD_APPROVER, [item.pk, name])
 
 
 def once(item: ReviewItem, save: Callable[[], None]) -> tuple[ReviewItem, bool]:

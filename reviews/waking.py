@@ -8,6 +8,7 @@ from django.dispatch import receiver
 
 from connectors.models import Execution
 from reviews.models import ReviewItem
+from trust import prepared
 
 CHANNEL = "countersign_items"
 
@@ -23,5 +24,4 @@ def announce(instance: ReviewItem | Execution, **kwargs: Any) -> None:
 
 
 def _notify(item_id: int) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_notify(%s, %s)", [CHANNEL, str(item_id)])
+    prepared.execute("SELECT pg_notify(%s, %s)", [CHANNEL, str(item_id)])

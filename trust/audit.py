@@ -9,12 +9,14 @@ from django.db import connection, transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
+from trust import prepared
 from trust.actors import current_actor
 from trust.jobs import job
 from trust.jsondata import JSONObject, canonical
 from trust.models import AuditEvent, AuditHead
 
 SEAL_BATCH = 1000
+_INSERT = "INSERT INTO trust_auditevent (workspace_id, type, at, item_id, body, hash) VALUES (%s, %s, %s, %s, %s, '')"
 
 # Sent with `workspace_id` inside the transaction that seals events. Receivers only wake their own jobs.
 sealed = Signal()
@@ -43,7 +45,8 @@ class EventType:
             "item": item_id,
             "data": data,
         }
-        AuditEvent(workspace_id=workspace_id, type=self.name, at=now, item_id=item_id, body=canonical(body)).save()
+        at = connection.ops.adapt_datetimefield_value(now)
+        prepared.execute(_INSERT, [workspace_id, self.name, at, item_id, canonical(body)])
         seal.wake(workspace_id)
 
 
@@ -64,7 +67,7 @@ def _workspaces_with_unsealed_events() -> Iterable[int]:
     return AuditEvent.objects.filter(seq__isnull=True).values_list("workspace_id", flat=True).distinct()
 
 
-@job(due=_workspaces_with_unsealed_events, linger=0.1)
+@job(due=_workspaces_with_unsealed_events, linger=0.2)
 def seal(workspace_id: int) -> None:
     """Give committed events a gapless `seq` and a chain hash. Row ids will not do: they are not commit order."""
     unsealed = AuditEvent.objects.filter(workspace_id=workspace_id, seq__isnull=True).order_by("id")

@@ -1,17 +1,46 @@
-"""Queries that are compiled once.
+"""Statements that the ORM compiles once, and PostgreSQL plans once.
 
-Building a wide SELECT costs the ORM several times what running it costs the database, and every proposal and
-decision makes the same few. Use this for those alone: it leans on the ORM's compiler, which is not a public API.
+Building a wide statement costs the ORM several times what running it costs the database, and every proposal and
+decision makes the same few. Use this for those alone: it leans on parts of the ORM that are not a public API.
 """
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connection, models
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.query import get_related_populators
 
 M = TypeVar("M", bound=models.Model)
+
+
+def execute(sql: str, parameters: Sequence[Any]) -> int:
+    """Run SQL whose text is the same each time. Returns how many rows it touched."""
+    with _executed(sql, parameters) as cursor:
+        return int(cursor.rowcount)
+
+
+def _fetch(sql: str, parameters: Sequence[Any]) -> list[Any]:
+    with _executed(sql, parameters) as cursor:
+        return list(cursor.fetchall())
+
+
+def _executed(sql: str, parameters: Sequence[Any]) -> Any:
+    connection: Any = connections[DEFAULT_DB_ALIAS]
+    if connection.vendor == "postgresql":
+        connection.ensure_connection()
+        # Django's own cursor writes the values into the text, so the server could never reuse a plan.
+        cursor, sql = connection._prepare_cursor(psycopg.RawCursor(connection.connection)), _numbered(sql)
+    else:
+        cursor = connection.cursor()
+    cursor.execute(sql, parameters)
+    return cursor
+
+
+@cache
+def _numbered(sql: str) -> str:
+    return sql % tuple(f"${index + 1}" for index in range(sql.count("%s")))
 
 
 class Slot(models.Expression):
@@ -35,18 +64,19 @@ class Prepared(Generic[M]):
     def _compiled(self) -> tuple[Any, ...]:
         compiler: Any = self._build().query.get_compiler(DEFAULT_DB_ALIAS)
         sql, parameters = compiler.as_sql()
+        # A plan that is to be reused can pick a partial index only if it can see the constants.
+        quote = compiler.connection.schema_editor().quote_value
+        sql %= tuple("%s" if isinstance(each, Slot) else quote(each) for each in parameters)
+        slots = [each.name for each in parameters if isinstance(each, Slot)]
         columns = [column for column, *_ in compiler.select]
         own = [columns[index].target.attname for index in compiler.klass_info["select_fields"]]
         related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
-        return compiler, sql, parameters, compiler.get_converters(columns), own, related
+        return compiler, sql, slots, compiler.get_converters(columns), own, related
 
     def __call__(self, **values: int | str) -> list[M]:
-        compiler, sql, parameters, converters, own, related = self._compiled
-        with connection.cursor() as cursor:
-            cursor.execute(sql, [values[each.name] if isinstance(each, Slot) else each for each in parameters])
-            rows = cursor.fetchall()
+        compiler, sql, slots, converters, own, related = self._compiled
         found = []
-        for row in compiler.apply_converters(rows, converters):
+        for row in compiler.apply_converters(_fetch(sql, [values[name] for name in slots]), converters):
             found.append(compiler.klass_info["model"].from_db(DEFAULT_DB_ALIAS, own, row[: len(own)]))
             for populator in related:
                 populator.populate(row, found[-1])
@@ -54,3 +84,40 @@ class Prepared(Generic[M]):
 
     def first(self, **values: int | str) -> M | None:
         return next(iter(self(**values)), None)
+
+
+class PreparedWrites(models.Model):
+    """`save()` as ever, signals and all, but its INSERT and UPDATE are prepared. Values may not be expressions."""
+
+    class Meta:
+        abstract = True
+
+    def _do_insert(self, manager: Any, using: str, fields: Any, returning_fields: Any, raw: bool) -> list[Any]:
+        values = [getattr(self, field.attname) if raw else field.pre_save(self, True) for field in fields]
+        return _fetch(_insert(self._meta, _columns(fields)), _for_database(fields, values))
+
+    def _do_update(self, base_qs: Any, using: Any, pk_val: Any, values: Any, *details: Any) -> Any:
+        fields, _, new = zip(*values, strict=True)
+        parameters = _for_database([*fields, self._meta.pk], [*new, pk_val])
+        return execute(_update(self._meta, _columns(fields)), parameters) > 0
+
+
+def _columns(fields: Sequence[Any]) -> tuple[str, ...]:
+    return tuple([field.column for field in fields])
+
+
+def _for_database(fields: Sequence[Any], values: Sequence[Any]) -> list[Any]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    return [field.get_db_prep_save(value, connection) for field, value in zip(fields, values, strict=True)]
+
+
+@cache
+def _insert(table: Any, columns: tuple[str, ...]) -> str:
+    names, places = ", ".join(f'"{name}"' for name in columns), ", ".join(["%s"] * len(columns))
+    return f'INSERT INTO "{table.db_table}" ({names}) VALUES ({places}) RETURNING "{table.pk.column}"'
+
+
+@cache
+def _update(table: Any, columns: tuple[str, ...]) -> str:
+    changes = ", ".join(f'"{name}" = %s' for name in columns)
+    return f'UPDATE "{table.db_table}" SET {changes} WHERE "{table.pk.column}" = %s'

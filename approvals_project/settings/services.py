@@ -29,7 +29,9 @@ def _database() -> dict[str, Any]:
         return database | {"OPTIONS": sqlite | options, "CONN_MAX_AGE": None}
     if database.get("ENGINE") == "django.db.backends.postgresql":
         pool = {"min_size": 2, "max_size": env.int("COUNTERSIGN_DATABASE_CONNECTIONS", default=12), "timeout": 10}
-        return database | {"OPTIONS": {"pool": pool, "connect_timeout": 5} | options, "CONN_HEALTH_CHECKS": True}
+        # Django's own cursors never prepare, so the threshold touches only those of `trust.prepared`.
+        postgres = {"pool": pool, "connect_timeout": 5, "prepare_threshold": 0}
+        return database | {"OPTIONS": postgres | options, "CONN_HEALTH_CHECKS": True}
     raise ImproperlyConfigured("DATABASE_URL must begin with postgres:// or sqlite://")
 
 

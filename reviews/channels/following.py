@@ -15,7 +15,7 @@ from trust.audit import sealed
 from trust.jobs import job
 from trust.models import AuditHead, Workspace
 
-BATCH = 200
+BATCH = 1000
 
 
 def _workspaces_behind() -> Iterable[int]:
@@ -23,7 +23,7 @@ def _workspaces_behind() -> Iterable[int]:
     return AuditHead.objects.filter(seq__gt=Coalesce(followed, 0)).values_list("pk", flat=True)
 
 
-@job(due=_workspaces_behind, linger=0.05)
+@job(due=_workspaces_behind, linger=0.3)
 def follow_stream(workspace_id: int) -> None:
     """The deliveries and the cursor commit together, so each event is planned once and none is missed."""
     with transaction.atomic():

@@ -8,8 +8,13 @@ from django.utils import timezone
 from reviews.models import ReviewItem
 from trust.history import HOLD_FOR, fingerprint
 from trust.models import Hold
+from trust.prepared import Prepared, Slot
 
 TURNED_DOWN = (Hold.Cause.REJECTED, Hold.Cause.SENT_BACK)
+
+_turned_down = Prepared(
+    lambda: Hold.objects.filter(workspace__pk=Slot("workspace"), fingerprint=Slot("fingerprint"), cause__in=TURNED_DOWN)
+)
 
 
 def in_force(fingerprints: Collection[str]) -> Q:
@@ -31,5 +36,6 @@ def hold(item: ReviewItem, cause: str) -> None:
 
 def lift(item: ReviewItem) -> None:
     """A person has now approved this very input. One who was shown it before it was turned down lifts nothing."""
-    same = holds_in(item.workspace_id).filter(fingerprint=fingerprint(item.action_id, item.input))
-    same.filter(Q(at__lte=item.created_at) | Q(item_id=item.pk), cause__in=TURNED_DOWN).delete()
+    for each in _turned_down(workspace=item.workspace_id, fingerprint=fingerprint(item.action_id, item.input)):
+        if each.at <= item.created_at or each.item_id == item.pk:
+            each.delete()

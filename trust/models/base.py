@@ -8,10 +8,11 @@ from pydantic.alias_generators import to_snake
 from trust import jsondata
 from trust.errors import Invalid
 from trust.jsondata import JSONObject
+from trust.prepared import PreparedWrites
 from trust.specs import Spec
 
 
-class Audited(models.Model):
+class Audited(PreparedWrites):
     """A row whose `post_save` receivers write audit events, and can see what changed."""
 
     # The values as last read or saved. Replace a JSON value, never mutate it, or the change goes unseen.

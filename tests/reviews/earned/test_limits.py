@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 import pytest
 import time_machine
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from reviews.earned.passing import objection_to_deadline
 from reviews.models import ReviewItem
 from tests.reviews.earned.support import COSTED, RULE, reject, statuses, sure, up_to
+from tests.support.statements import statements
 
 DAILY = {"sum": "amount", "max": 3000, "perHours": 24}
 
@@ -170,9 +170,9 @@ def test_a_deadline_has_an_objection_to_what_is_over_budget_or_was_rejected(cast
 
 def test_propose_reads_history_only_where_it_can_matter(cast):
     def tables(propose):
-        with CaptureQueriesContext(connection) as queries:
+        with statements() as queries:
             propose()
-        return [name for query in queries for name in ("meter", "usage", "hold") if f'"trust_{name}"' in query["sql"]]
+        return [name for query in queries for name in ("meter", "usage", "hold") if f'"trust_{name}"' in query]
 
     deny = {"trigger": "billing.refund", "effect": "deny", "condition": {"not": up_to(5000)}}
     rule = RULE | {"agent": "bot", "limits": [DAILY]}

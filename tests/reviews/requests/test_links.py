@@ -4,9 +4,7 @@ import logging
 
 import httpx2
 import pytest
-from django.db import connection
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from approvals_project.logs import Formatter
@@ -15,6 +13,7 @@ from tests.reviews.requests.asking import QUOTE, ask, call, confirm, links_in, s
 from tests.support.browser import PHONE, scrolls_sideways, serious_faults
 from tests.support.cast import refusal
 from tests.support.loopback import eventually
+from tests.support.statements import statements
 
 FORM = "application/x-www-form-urlencoded"
 
@@ -26,11 +25,11 @@ def code_of(url):
 def test_a_mail_scanner_that_fetches_both_links_changes_nothing(cast):
     request = ask(cast.bot)
 
-    with CaptureQueriesContext(connection) as queries:
+    with statements() as queries:
         for url in (request["approve_url"], request["reject_url"]):
             assert [stranger().get(url).status_code, stranger().head(url).status_code] == [200, 200]
 
-    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+    assert {query.split()[0] for query in queries} == {"SELECT"}
     assert call(request["approve_url"]).json()["status"] == "approved"
 
 
@@ -90,7 +89,7 @@ def test_an_address_that_asks_too_often_is_told_to_wait_and_holds_up_no_other(ca
     allowed = [eager.get(url), eager.post(url.replace(code_of(url), "wrong")), eager.put(url)]
     assert [response.status_code for response in allowed] == [200, 404, 405]
 
-    with CaptureQueriesContext(connection) as queries:
+    with statements() as queries:
         posted = eager.post(url, headers={"X-Forwarded-For": "203.0.113.8"})
         pressed = eager.post(url, {"countersign_page": "1", "message": "Go <on>"}, headers={"Accept": "text/html"})
         unreadable = eager.post(url, "{", "application/json", headers={"Accept": "text/html"})
@@ -184,9 +183,8 @@ def test_the_page_is_one_box_and_one_button_on_a_phone_and_sends_no_referer(cast
 def test_mailed_links_work_under_a_path_and_after_a_crash(installation):
     public = "https://approvals.example.test/countersign"
     installation.env["COUNTERSIGN_URL"] = public
-    installation.configure({"agents/bot.yaml": {"slug": "bot"}})
-    installation.cli("user", "add", "lead@example.test")
-    bot, server = installation.agent("bot"), installation.serve()
+    bot, _ = installation.set_up({"agents/bot.yaml": {}}, agent="bot", person="lead@example.test", role="approver")
+    server = installation.serve()
     request = bot.post("requests", QUOTE | {"approver": "lead@example.test"}).json()
     [path] = eventually(lambda: list(installation.home.glob("outbox/*.eml")))
     mail = email.message_from_bytes(path.read_bytes(), policy=email.policy.default)
