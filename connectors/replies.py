@@ -15,6 +15,10 @@ MAX_TEXT = 2000
 
 
 class Reply:
+    ok: bool
+    status: int
+    retry_after: float | None  # in seconds
+
     def __init__(self, response: httpx2.Response, token: str = "") -> None:
         self._response, self._secrets = response, [token] if token else []
         self.host, self.status, self.ok = response.url.host, response.status_code, response.is_success

@@ -1,6 +1,10 @@
-"""Put a Countersign approval in front of any agent's tools."""
+"""Put a Countersign approval in front of any agent's tools.
 
-from countersign_client.client import AsyncCountersign, Countersign
+Public are the names in `__all__`, here and in `console`, `langchain`, `openai_agents`, `pydantic_ai` and `testing`.
+Every other module may change in any release.
+"""
+
+from countersign_client.client import AsyncCountersign, Countersign, Gate
 from countersign_client.errors import (
     ActionFailed,
     ApiError,
@@ -8,6 +12,7 @@ from countersign_client.errors import (
     Denied,
     Expired,
     InvalidWebhook,
+    ItemError,
     NotConfigured,
     OutcomeUnknown,
     Pending,
@@ -19,22 +24,48 @@ from countersign_client.errors import (
     Withdrawn,
 )
 from countersign_client.requesting import RequestApproval
-from countersign_client.shapes import ApprovalRequest, Item, Ref, Run
-from countersign_client.webhooks import verify_webhook
+from countersign_client.shapes import (
+    Action,
+    ApprovalRequest,
+    Decision,
+    EventReceipt,
+    Execution,
+    Item,
+    ItemRow,
+    Page,
+    Pause,
+    Ref,
+    Run,
+    StepResult,
+    Triggered,
+    Verdict,
+    Workflow,
+)
+from countersign_client.webhooks import Delivery, verify_webhook
 
 __all__ = [
+    "Action",
     "ActionFailed",
     "ApiError",
     "ApprovalRequest",
     "AsyncCountersign",
     "Countersign",
     "CountersignError",
+    "Decision",
+    "Delivery",
     "Denied",
+    "EventReceipt",
+    "Execution",
     "Expired",
+    "Gate",
     "InvalidWebhook",
     "Item",
+    "ItemError",
+    "ItemRow",
     "NotConfigured",
     "OutcomeUnknown",
+    "Page",
+    "Pause",
     "Pending",
     "Ref",
     "Refused",
@@ -42,8 +73,12 @@ __all__ = [
     "RequestApproval",
     "Run",
     "SentBack",
+    "StepResult",
+    "Triggered",
     "Unavailable",
     "UnusableEdit",
+    "Verdict",
     "Withdrawn",
+    "Workflow",
     "verify_webhook",
 ]

@@ -8,6 +8,8 @@ from countersign_client.local import Answer, LocalServer
 from countersign_client.shapes import Item
 from countersign_client.values import as_text
 
+__all__ = ["ConsoleCountersign"]
+
 
 class ConsoleCountersign(Countersign):
     """Asks on standard error and reads standard input. There is no server, no record and no link."""

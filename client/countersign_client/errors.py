@@ -28,6 +28,11 @@ class UnusableEdit(CountersignError):
 class ApiError(CountersignError):
     """The server refused the request itself."""
 
+    status: int
+    code: str
+    message: str
+    details: dict[str, Any]
+
     def __init__(self, status: int, code: str, message: str, details: dict[str, Any]) -> None:
         super().__init__(status, code, message, details)
         self.status, self.code, self.message, self.details = status, code, message, details
@@ -37,6 +42,10 @@ class ApiError(CountersignError):
 
 
 class ItemError(CountersignError):
+    """The request was taken, and its item gave no result."""
+
+    item: Item
+
     def __init__(self, item: Item) -> None:
         super().__init__(item)
         self.item = item

@@ -12,26 +12,17 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command, Interrupt, interrupt
 from pydantic import BaseModel, create_model
 
+from countersign_client import toolcalls
 from countersign_client.client import Gate
 from countersign_client.edits import approved_arguments, problems, with_defaults
 from countersign_client.errors import CountersignError, Pending
 from countersign_client.releasing import Done, Report
 from countersign_client.requesting import ApprovalTool, RequestApproval
 from countersign_client.shapes import Item, Pause
-from countersign_client.toolcalls import (
-    MARK,
-    OWN_TOOL,
-    action_for,
-    answered,
-    explain,
-    gate_call,
-    key_for,
-    marked,
-    marker,
-    note_on,
-)
 from countersign_client.values import JSONObject, as_text, shown
 from countersign_client.wire import Invoke, Steps
+
+__all__ = ["CountersignMiddleware", "aresume", "request_approval_tools", "resume", "waiting_on"]
 
 Answer = ToolMessage | Command[Any]
 
@@ -51,7 +42,7 @@ class CountersignMiddleware(AgentMiddleware[Any, Any, Any]):
         on_behalf_of: Callable[[ToolRuntime[Any, Any]], str | None] | None = None,
     ) -> None:
         self._gate, self._actions, self._on_behalf_of = gate, dict(actions or {}), on_behalf_of
-        self._skip = {skip} if isinstance(skip, str) else set(skip)
+        self._skip = skip
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Answer]) -> Answer:
         return self._gate.wire.perform(self._steps(request, handler))
@@ -63,7 +54,7 @@ class CountersignMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def _steps(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Steps[Answer]:
         call, tool = request.tool_call, request.tool
-        if call["name"] in self._skip or (tool and (tool.metadata or {}).get(MARK) == OWN_TOOL):
+        if toolcalls.is_exempt(call["name"], tool.metadata if tool else None, skip=self._skip):
             return cast(Answer, (yield Invoke(lambda: handler(request))))
         if tool is None:  # middleware further in could still supply one
             return _message(request, f"Not run: there is no tool called {call['name']}.", status="error")
@@ -79,9 +70,9 @@ class CountersignMiddleware(AgentMiddleware[Any, Any, Any]):
             return handler(request.override(tool_call={**call, "args": args}))
 
         try:
-            done = yield from gate_call(
+            done = yield from toolcalls.gate_call(
                 self._gate.api,
-                action_id=self._actions.get(tool.name) or action_for(tool.name),
+                action_id=self._actions.get(tool.name) or toolcalls.action_for(tool.name),
                 input=proposed,
                 key=_key(request.runtime),
                 run=run,
@@ -91,7 +82,7 @@ class CountersignMiddleware(AgentMiddleware[Any, Any, Any]):
         except Pending as pending:
             _pause(pending)
         except CountersignError as error:
-            return _message(request, explain(error), status="error")
+            return _message(request, toolcalls.explain(error), status="error")
         return cast(Answer, _answer(request, done))
 
 
@@ -118,13 +109,13 @@ def _key(runtime: ToolRuntime[Any, Any]) -> str:
         for message in (messages if isinstance(messages, list) else [])
         if isinstance(message, AIMessage) and any(call["id"] == call_id for call in message.tool_calls)
     ]
-    return key_for(runtime.config.get("configurable", {}).get("thread_id"), asking[-1:], call_id)
+    return toolcalls.key_for(runtime.config.get("configurable", {}).get("thread_id"), asking[-1:], call_id)
 
 
 def _pause(pending: Pending) -> NoReturn:
     # A resume value is never a decision. `interrupt` returns each one that it has been given, and then pauses.
     while True:
-        interrupt(marker(pending.item))
+        interrupt(toolcalls.marker(pending.item))
 
 
 def _message(request: ToolCallRequest, content: Any, *, status: str = "success") -> ToolMessage:
@@ -146,7 +137,7 @@ def _report(answer: Answer) -> Report:
 
 def _answer(request: ToolCallRequest, done: Done) -> Any:
     answer: Answer = _message(request, as_text(done.value)) if done.replayed else done.value
-    if not (note := note_on(done.item)):
+    if not (note := toolcalls.note_on(done.item)):
         return answer
 
     def noted(message: Any) -> Any:
@@ -184,13 +175,13 @@ def _tool(gate: Gate, tool: ApprovalTool) -> BaseTool:
         args_schema=tool.arguments,
         func=blocking,
         coroutine=awaited,
-        metadata={MARK: OWN_TOOL},
+        metadata=toolcalls.own_metadata(),
     )
 
 
 def waiting_on(interrupts: Iterable[Interrupt]) -> dict[str, Pause]:
     """Countersign's items among a graph's interrupts, by interrupt id."""
-    return {each.id: pause for each in interrupts if (pause := marked(each.value))}
+    return {each.id: pause for each in interrupts if (pause := toolcalls.marked(each.value))}
 
 
 def resume(gate: Gate, interrupts: Iterable[Interrupt], *, wait: float | None = None) -> Command[Any]:
@@ -205,4 +196,4 @@ async def aresume(gate: Gate, interrupts: Iterable[Interrupt], *, wait: float | 
 def _resume(gate: Gate, interrupts: Iterable[Interrupt], wait: float | None) -> Steps[Command[Any]]:
     if not (pauses := waiting_on(interrupts)):
         raise ValueError("None of these interrupts is Countersign's.")
-    return Command(resume=dict.fromkeys((yield from answered(gate.api, pauses, wait=wait)), MARK))
+    return Command(resume=dict.fromkeys((yield from toolcalls.answered(gate.api, pauses, wait=wait)), toolcalls.MARK))

@@ -26,6 +26,8 @@ from countersign_client.shapes import Item, Pause
 from countersign_client.toolcalls import action_for, answered, explain, gate_call, key_for, note_on
 from countersign_client.values import JSONObject, as_text, shown, storable
 
+__all__ = ["gated", "request_approval_tools", "resume", "waiting_on"]
+
 
 class _Invoker(ABC):
     """Stands in for a tool's `on_invoke_tool`. The SDK's approval only lets a call get here: the server decides."""

@@ -11,26 +11,17 @@ from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.tools import ToolDefinition
 
+from countersign_client import toolcalls
 from countersign_client.client import Gate
 from countersign_client.edits import changes, check_faithful, problems, with_defaults
 from countersign_client.errors import CountersignError, Pending, UnusableEdit
 from countersign_client.releasing import Report
 from countersign_client.requesting import ApprovalTool, RequestApproval
 from countersign_client.shapes import Item, Pause
-from countersign_client.toolcalls import (
-    MARK,
-    OWN_TOOL,
-    action_for,
-    answered,
-    explain,
-    gate_call,
-    key_for,
-    marked,
-    marker,
-    note_on,
-)
 from countersign_client.values import JSONObject, shown
 from countersign_client.wire import Steps
+
+__all__ = ["CountersignCapability", "aresume", "request_approval_tools", "resume", "waiting_on"]
 
 
 @dataclass
@@ -42,9 +33,6 @@ class CountersignCapability(AbstractCapability[Any]):
     actions: Mapping[str, str] = field(default_factory=dict)
     skip: Collection[str] = ()
     on_behalf_of: Callable[[RunContext[Any]], str | None] | None = None
-
-    def __post_init__(self) -> None:
-        self.skip = {self.skip} if isinstance(self.skip, str) else set(self.skip)
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -59,7 +47,7 @@ class CountersignCapability(AbstractCapability[Any]):
         args: dict[str, Any],
         handler: Callable[[dict[str, Any]], Awaitable[Any]],
     ) -> Any:
-        if tool_def.name in self.skip or (tool_def.metadata or {}).get(MARK) == OWN_TOOL:
+        if toolcalls.is_exempt(tool_def.name, tool_def.metadata, skip=self.skip):
             return await handler(args)
         proposed = shown(args)
         if proposed == args:  # plain JSON may come from a tool with only a schema, whose defaults are not in yet
@@ -68,9 +56,9 @@ class CountersignCapability(AbstractCapability[Any]):
         def run(item: Item) -> Awaitable[Any]:
             return handler(_approved(ctx, tool_def.name, args, proposed, item.input))
 
-        steps = gate_call(
+        steps = toolcalls.gate_call(
             self.gate.api,
-            action_id=self.actions.get(tool_def.name) or action_for(tool_def.name),
+            action_id=self.actions.get(tool_def.name) or toolcalls.action_for(tool_def.name),
             input=proposed,
             key=_key(ctx),
             run=run,
@@ -80,10 +68,10 @@ class CountersignCapability(AbstractCapability[Any]):
         try:
             done = await self.gate.wire.aperform(steps)
         except Pending as pending:
-            raise ApprovalRequired(marker(pending.item)) from None
+            raise ApprovalRequired(toolcalls.marker(pending.item)) from None
         except CountersignError as error:
-            raise ToolFailed(explain(error)) from None
-        if not (note := note_on(done.item)):
+            raise ToolFailed(toolcalls.explain(error)) from None
+        if not (note := toolcalls.note_on(done.item)):
             return done.value
         if isinstance(done.value, ToolReturn):
             return replace(done.value, return_value={"result": done.value.return_value, "note": note})
@@ -114,7 +102,7 @@ def _key(ctx: RunContext[Any]) -> str:
         for message in ctx.messages
         if message.kind == "response" and any(call.tool_call_id == ctx.tool_call_id for call in message.tool_calls)
     ]
-    return key_for(asking[-1:], ctx.tool_call_id)
+    return toolcalls.key_for(asking[-1:], ctx.tool_call_id)
 
 
 def request_approval_tools(gate: Gate, settings: RequestApproval | None = None) -> list[Tool[Any]]:
@@ -126,16 +114,16 @@ def _tool(gate: Gate, tool: ApprovalTool) -> Tool[Any]:
         try:
             return await gate.wire.aperform(tool.call(gate.api, arguments, key=_key(ctx)))
         except Pending as pending:
-            raise ApprovalRequired(marker(pending.item)) from None
+            raise ApprovalRequired(toolcalls.marker(pending.item)) from None
 
     made = Tool[Any].from_schema(call, tool.name, tool.description, tool.arguments.model_json_schema(), takes_ctx=True)
-    made.metadata = {MARK: OWN_TOOL}
+    made.metadata = toolcalls.own_metadata()
     return made
 
 
 def waiting_on(requests: DeferredToolRequests) -> dict[str, Pause]:
     """Countersign's items among a run's deferred requests, by tool call id."""
-    return {call_id: pause for call_id, value in requests.metadata.items() if (pause := marked(value))}
+    return {call_id: pause for call_id, value in requests.metadata.items() if (pause := toolcalls.marked(value))}
 
 
 def resume(gate: Gate, requests: DeferredToolRequests, *, wait: float | None = None) -> DeferredToolResults:
@@ -149,6 +137,6 @@ async def aresume(gate: Gate, requests: DeferredToolRequests, *, wait: float | N
 
 def _resume(gate: Gate, requests: DeferredToolRequests, wait: float | None) -> Steps[DeferredToolResults]:
     pauses = waiting_on(requests)
-    yield from answered(gate.api, pauses, wait=wait)
+    yield from toolcalls.answered(gate.api, pauses, wait=wait)
     # Pydantic AI wants a result for each. This only lets a call reach the gate again, where an open one pauses.
     return DeferredToolResults(approvals=dict.fromkeys(pauses, True))

@@ -10,9 +10,11 @@ from countersign_client.local import Answer, LocalServer
 from countersign_client.shapes import Item, Ref
 from countersign_client.values import JSON
 
+__all__ = ["Answer", "FakeCountersign", "approve", "deny", "edit", "expire", "leave_pending", "reject", "send_back"]
 
-def approve(comment: str = "", *, data: JSON = None) -> Answer:
-    return Answer("approved", comment, data=data)
+
+def approve(reason: str = "", *, data: JSON = None) -> Answer:
+    return Answer("approved", reason, data=data)
 
 
 def edit(**fields: Any) -> Answer:

@@ -1,7 +1,7 @@
 """What the framework adapters share: a tool's action and key, the words for the model, and when to wake an agent."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
 from countersign_client.api import Api, new_key
@@ -25,12 +25,21 @@ K = TypeVar("K")
 
 MARK = "countersign"  # the key of our data in a framework's interrupt or metadata
 # In the metadata of our own tools, which are not gated. It is random because any tool's author can write metadata.
-OWN_TOOL = new_key()
+_OWN_TOOL = new_key()
 
 
 def action_for(name: str) -> str:
     """A tool's name, in the characters that an action id may hold."""
     return re.sub(r"^[^A-Za-z0-9_]|[^A-Za-z0-9_.:/-]", "_", name)
+
+
+def own_metadata() -> JSONObject:
+    return {MARK: _OWN_TOOL}
+
+
+def is_exempt(name: str, metadata: Mapping[str, Any] | None, *, skip: Collection[str]) -> bool:
+    skipped = name == skip if isinstance(skip, str) else name in skip  # `in` would match part of a lone name
+    return skipped or (metadata or {}).get(MARK) == _OWN_TOOL
 
 
 def key_for(*parts: object) -> str:
