@@ -43,7 +43,7 @@ def _declared(declared: DeclaredAction, configuration: Configuration) -> Action:
 
 
 def _limited(action: Action, configuration: Configuration) -> Action:
-    """A registered action that names no connector has the one that its id begins with, as `slack.post` has."""
+    """A registered action that names no connector has the one that its id begins with."""
     name = action.connector or (action.id.partition(".")[0] if action.id in REGISTERED else "")
     options = connector_options(configuration, name)
     return replace(action, connector=name, agents=options.agents) if options else action

@@ -198,6 +198,7 @@ class MissionSettings(Spec):
 
 
 class MissionFile(MissionSettings):
+    inert_keys = ("schedule",)
     gating_keys = ("agent", "autonomyPolicy", "autonomyLevel", "startableBy")
 
     status: Name = "active"

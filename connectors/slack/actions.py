@@ -45,5 +45,6 @@ def slack_post(configuration: Configuration) -> Action:
         input_schema=POST_SCHEMA,
         output_schema={"type": "object", "properties": {"channel": {"type": "string"}, "ts": {"type": "string"}}},
         destination=f"Slack ({api_address(slack_options(configuration))})",
+        connector="slack",
         run=post,
     )

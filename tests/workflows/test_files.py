@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from approvals_project.demo import STARTER
-from tests.support.cast import write_files
+from tests.support.cast import FILES, write_files
 from tests.support.installation import ROOT
 from trust.errors import Invalid
 from trust.models import Workspace
@@ -135,6 +135,34 @@ def test_other_tools_keys_are_ignored_and_inert_or_undeclared_things_are_warned_
         "policy.yaml:1:",
     ]
     assert "did you mean `billing.refund`" in warnings[1]
+
+
+HOOK = "webhooks:\n  - url: https://agent.example/hook\n    secret: HOOK\n"
+OAUTH = "connectors:\n  gmail:\n    clientId: id\n"
+CALL = "url: 'https://crm.example', connector: crm"
+LEADING_NOWHERE = [
+    ("connectors.yaml", HOOK + "    events: ['task_*', task_defered]", "did you mean `task_deferred`?"),
+    ("connectors.yaml", HOOK + "    agent: bott", "did you mean `bot`?"),
+    ("connectors.yaml", OAUTH + "    agents: [bot, bott]", "`bott` is not a declared agent"),
+    ("connectors.yaml", OAUTH + "    token_agents: [bott]", "`bott` is not a declared agent"),
+    ("actions.yaml", f"actions:\n  - id: crm.note\n    http: {{{CALL}}}", "does not set up crm"),
+    ("sources/notes.yaml", f"kind: http\nconfig: {{{CALL}}}", "does not set up crm"),
+    ("agents/bot.yaml", "name: Bot\nnotify: [email, 'slack:#help']", "does not set up slack"),
+    ("policies.yaml", "policies:\n  - trigger: billing.refund\n    notify: slack", "does not set up slack"),
+    ("workflows/w.yaml", "steps:\n  - {name: a, type: action, action: hubspot.update}", "does not set up hubspot"),
+    ("workflows/w.yaml", "steps:\n  - {name: a, type: action, action: gmail.send}", "does not set up gmail"),
+    ("workflows/w.yaml", "steps:\n  - {name: a, type: action, action: slack.post}", "does not set up slack"),
+    ("missions/m.yaml", "goal: Tidy up\nstartableBy: [bott]", "`bott` is not a declared agent"),
+    ("missions/m.yaml", "goal: Tidy up\nschedule: '0 9 * * *'", "`schedule` has no effect"),
+    ("agents/bot.yaml", "name: Bot\nactive: false", "`active` has no effect"),
+]
+
+
+def test_each_key_that_leads_nowhere_is_warned_of_at_its_line(cast):
+    for name, text, words in LEADING_NOWHERE:
+        [warning] = cast.configure({name: text}).warnings
+        assert str(warning).startswith(f"{name}:{len(text.splitlines())}: ") and words in warning.message
+        write_files(cast.folder, {name: FILES.get(name)})
 
 
 def test_apply_owns_its_own_rows_and_leaves_the_admins(cast):

@@ -8,6 +8,7 @@ from typing import Any
 from connectors.actions import REGISTERED
 from connectors.catalogue import catalogue
 from connectors.sources import KINDS
+from trust.audit import EVENT_TYPES
 from trust.configuration import configuration_of
 from trust.errors import Invalid
 from trust.models import Workspace
@@ -71,6 +72,8 @@ class _Known:
     agents: set[str]
     approvers: set[str]
     sources: set[str]
+    connectors: set[str]
+    connector_of: dict[str, str]  # by action
 
     def action(self, file: File, place: Location, pattern: str, consequence: str) -> None:
         if not any(fnmatchcase(action_id, pattern) for action_id in self.actions):
@@ -86,7 +89,17 @@ class _Known:
                 file, place, f"`{slug}` is not a declared agent, so {consequence}{did_you_mean(slug, self.agents)}"
             )
 
+    def connector(self, file: File, place: Location, name: str, consequence: str) -> None:
+        if name and name not in self.connectors:
+            hint = did_you_mean(name, self.connectors)
+            self.loaded.warn(file, place, f"connectors.yaml does not set up {name}, so {consequence}{hint}")
+
+    def routes(self, file: File, place: Location, routes: Iterable[str]) -> None:
+        if any(route.startswith("slack") for route in routes):
+            self.connector(file, (*place, "notify"), "slack", "nobody is told there")
+
     def terms(self, file: File, place: Location, terms: Terms) -> None:
+        self.routes(file, place, terms.notify)
         for name in (*terms.required_approver, *(terms.escalate.to if terms.escalate else ())):
             if name not in self.approvers:
                 message = f"`{name}` is not yet a person, group or agent here, so its items are left to the admins"
@@ -103,6 +116,8 @@ def find_warnings(loaded: Loaded, workspace: Workspace) -> None:
         agents=agents,
         approvers=known_approvers(workspace),
         sources={row["slug"] for row in configuration.section("sources")} | (connectors & set(KINDS)),
+        connectors=connectors,
+        connector_of={id: action.connector for id, action in catalogue(configuration).items()},
     )
     only_callers = "this applies only to an agent's own tool of that name"
     for file, place, rule in loaded.entries("trust", "rules"):
@@ -112,8 +127,18 @@ def find_warnings(loaded: Loaded, workspace: Workspace) -> None:
         known.action(file, (*place, "trigger"), policy.trigger, only_callers)
         known.agent(file, (*place, "agent"), policy.agent, "this policy matches nothing yet")
         known.terms(file, place, policy)
+    for file in loaded.of_kind("agent"):
+        known.routes(file, (), file.content.notify)
+    for file, place, action in loaded.entries("actions", "actions"):
+        if action.http:
+            known.connector(file, (*place, "http", "connector"), action.http.connector, "this action will fail")
+    for file in loaded.of_kind("connectors"):
+        _warn_of_connectors(known, file)
     for file in loaded.of_kind("source"):
-        if file.content.kind not in KINDS:
+        if file.content.kind == "http":
+            name = file.content.config.get("connector", "").lower()
+            known.connector(file, ("config", "connector"), name, "runs go on without this source")
+        elif file.content.kind not in KINDS:
             loaded.warn(
                 file, ("kind",), f"there is no kind of source named `{file.content.kind}`, so runs go on without it"
             )
@@ -121,12 +146,24 @@ def find_warnings(loaded: Loaded, workspace: Workspace) -> None:
         known.agent(file, ("agent",), file.content.agent, "no agent can start this as it")
     for file in loaded.of_kind("workflow"):
         known.agent(file, ("agent",), file.content.agent, "its actions are gated at level 1")
+    for file in (*loaded.of_kind("mission"), *loaded.of_kind("workflow")):
         for slug in file.content.startable_by:
             known.agent(file, ("startableBy",), slug, "it cannot start this yet")
     for file, place, step in loaded.entries("workflow", "steps"):
         _warn_of_step(known, file, place, step)
-        if isinstance(step, ActionStep) and step.action == "gmail.send" and "gmail" not in connectors:
-            loaded.warn(file, (*place, "action"), "connectors.yaml does not set up gmail, so this step will fail")
+
+
+def _warn_of_connectors(known: _Known, file: File) -> None:
+    for name, options in file.content.connectors.items():
+        for key, slugs in (("agents", options.agents), ("tokenAgents", options.token_agents)):
+            for slug in (slug for slug in slugs if slug != "*"):
+                known.agent(file, ("connectors", name, key), slug, "naming it allows nothing yet")
+    for index, webhook in enumerate(file.content.webhooks):
+        known.agent(file, ("webhooks", index, "agent"), webhook.agent, "this webhook hears nothing yet")
+        for pattern in webhook.events:
+            if not any(fnmatchcase(name, pattern) for name in EVENT_TYPES):
+                message = f"`{pattern}` matches no type of event{did_you_mean(pattern, EVENT_TYPES)}"
+                known.loaded.warn(file, ("webhooks", index, "events"), message)
 
 
 def _warn_of_step(known: _Known, file: File, place: Location, step: Any) -> None:
@@ -134,6 +171,7 @@ def _warn_of_step(known: _Known, file: File, place: Location, step: Any) -> None
         known.terms(file, place, step)
     if isinstance(step, ActionStep):
         known.action(file, (*place, "action"), step.action, "this step will fail")
+        known.connector(file, (*place, "action"), known.connector_of.get(step.action, ""), "this step will fail")
     if isinstance(step, AskStep) and step.default.strip() and not step.confirm_default:
         message = f"when this default gives text, nobody is asked at `{step.name}`; `confirmDefault: true` always asks"
         known.loaded.warn(file, (*place, "default"), message)

@@ -23,7 +23,7 @@ class WorkspaceFile(WorkspaceSettings):
 
 
 class AgentFile(AgentSettings):
-    inert_keys = ("approvalPolicy",)
+    inert_keys = ("approvalPolicy", "active")
     gating_keys = ("autonomyLevel", "monthlyBudgetUsd", "actions", "notify", "defer", "withholdLinks")
 
     defer: Entries[Policy] = []

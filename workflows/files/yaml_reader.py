@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
+from pydantic.alias_generators import to_snake
 
 from trust.jsondata import JSON, scalar_problem
 from trust.specs import Location
@@ -42,8 +43,10 @@ class Parsed:
     faults: list[tuple[int, str]] = field(default_factory=list)
 
     def line_of(self, place: Location) -> int:
-        """The line of the value, or of the nearest thing around it."""
-        return next((self.lines[place[:end]] for end in range(len(place), -1, -1) if place[:end] in self.lines), 1)
+        """The line of the value, under either spelling of its key, or of the nearest thing around it."""
+        in_snake_case = (*place[:-1], *(to_snake(key) if isinstance(key, str) else key for key in place[-1:]))
+        nearest_first = (place, in_snake_case, *(place[:end] for end in reversed(range(len(place)))))
+        return next((self.lines[each] for each in nearest_first if each in self.lines), 1)
 
 
 class _Loader(yaml.SafeLoader):
