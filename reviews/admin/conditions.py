@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.core.exceptions import ValidationError
 
 from trust import jsondata
 from trust.admin.fields import JsonField
@@ -10,8 +11,9 @@ from trust.admin.forms import WorkspaceForm
 from trust.admin.rows import RowsField
 from trust.conditions import OPERATOR_WORDS
 from trust.errors import Refusal
-from trust.jsondata import JSON, JSONObject, as_text, canonical
+from trust.jsondata import JSON, JSONObject, as_text, canonical, is_number
 
+ON_NUMBERS = ("gt", "gte", "lt", "lte")
 ON_LISTS = ("in", "not_in")
 ON_TEXT = ("starts_with", "ends_with", "glob")
 ABSENT = "absent"  # the form's name for `exists: false`
@@ -30,9 +32,19 @@ def _as_typed(value: JSON) -> str:
 
 
 class Comparison(forms.Form):
-    field = forms.CharField(label="Input field", widget=forms.TextInput({"autocapitalize": "none"}))
+    field = forms.CharField(
+        label="Input field", widget=forms.TextInput({"autocapitalize": "none", "list": "input-fields"})
+    )
     operator = forms.ChoiceField(label="Test", choices=[("", ""), *OPERATOR_WORDS.items(), (ABSENT, "is absent")])
     value = forms.CharField(label="Value", required=False, widget=forms.TextInput({"autocapitalize": "none"}))
+
+    def clean_value(self) -> str:
+        operator, text = self.cleaned_data.get("operator"), self.cleaned_data["value"]
+        if operator in ON_NUMBERS and not is_number(typed_value(text)):
+            raise ValidationError(
+                f"“{OPERATOR_WORDS[operator]}” needs a number, such as 1000 or 12.5, with no commas or currency."
+            )
+        return text
 
 
 def _comparison(row: JSONObject) -> JSONObject:

@@ -1,8 +1,10 @@
 """What the policy and trust rule pages share: a draft is tried on a sample, and on history, before it is saved."""
 
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.admin.utils import unquote
 from django.http import HttpResponse
 
@@ -10,12 +12,15 @@ from connectors.catalogue import catalogue
 from reviews.admin.conditions import ConditionForm
 from reviews.admin.trial import Draft, TrialForm
 from reviews.earned.backtest import backtest
+from reviews.pitfalls import input_fields, undeclared_fields
 from trust import jsondata
 from trust.admin.base import WorkspaceAdmin
 from trust.conditions import Condition
 from trust.configuration import configuration_of
+from trust.specs import did_you_mean
 
 TRY, ACCEPTED = "_try", "_accepted"
+RECENT_ITEMS = 1000
 
 
 class DraftForm(ConditionForm):
@@ -29,6 +34,32 @@ class DraftForm(ConditionForm):
 
     def is_valid(self) -> bool:
         return super().is_valid() and not self.held_back
+
+    @property
+    def input_fields(self) -> list[str]:
+        """To offer in a condition's rows."""
+        return sorted(
+            {name for action in catalogue(configuration_of(self.workspace)).values() for name in input_fields(action)}
+        )
+
+    def pitfalls(self) -> Iterator[str]:
+        """Of a valid form: why it may not do what its author means."""
+        draft, configuration = self.instance, configuration_of(self.workspace)
+        pattern, actions = getattr(draft, self.action_field), catalogue(configuration)
+        if not any(fnmatchcase(action_id, pattern) for action_id in actions):
+            latest = self.workspace.items.order_by("-id").values_list("action_id", flat=True)[:RECENT_ITEMS]
+            proposed = set(latest) - {""}
+            if not any(fnmatchcase(action_id, pattern) for action_id in proposed):
+                hint = did_you_mean(pattern, {*actions, *proposed})
+                yield f"no action called `{pattern}` is declared or was used lately, so this may catch nothing{hint}"
+        if draft.agent and draft.agent not in configuration.agents:
+            hint = did_you_mean(draft.agent, configuration.agents)
+            yield f"there is no agent `{draft.agent}`, so this catches nothing yet{hint}"
+        yield from undeclared_fields(pattern, draft.condition and Condition.model_validate(draft.condition), actions)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"Check this: {text}{'' if text.endswith('?') else '.'}" for text in self.pitfalls()]
 
 
 class DraftAdmin(WorkspaceAdmin):
@@ -44,7 +75,7 @@ class DraftAdmin(WorkspaceAdmin):
             row = self.get_object(request, unquote(object_id)) if object_id else None
             form = self.get_form(request, row)(request.POST, instance=row)
             if form.is_valid():
-                context |= self._rehearse(request, form.instance, context["sample"])
+                context |= self._rehearse(request, form.instance, context["sample"]) | {"warnings": form.warnings}
                 request.held_back = TRY in request.POST or context["must_confirm"]
             else:
                 request.held_back = True
@@ -60,6 +91,11 @@ class DraftAdmin(WorkspaceAdmin):
             "draft_digest": digest,
             "must_confirm": not trying and bool(replayed.misses) and request.POST.get(ACCEPTED) != digest,
         }
+
+    def save_model(self, request: Any, obj: Draft, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        for warning in form.warnings:
+            messages.warning(request, warning)
 
     def get_form(self, request: Any, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, change, **kwargs)

@@ -1,9 +1,11 @@
+from collections.abc import Iterator
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 
 from reviews.admin.drafts import DraftAdmin, DraftForm
 from reviews.admin.wording import ROUTES_HELP, approvers_of
+from reviews.pitfalls import everyones_names, shortfall
 from trust.admin.fields import NamesField
 from trust.admin.rows import PartsField, parts_of
 from trust.models import ApprovalPolicy
@@ -24,11 +26,21 @@ class PolicyForm(DraftForm):
     notify = NamesField(label="Announce by", required=False, help_text=ROUTES_HELP)
 
     class Meta:
-        labels = {"trigger": "Action", "effect": "Then"}
+        labels = {"trigger": "Action", "effect": "Then", "quorum": "Approvals needed"}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.suggest("required_approver", known_approvers(self.workspace))
+
+    def pitfalls(self) -> Iterator[str]:
+        yield from super().pitfalls()
+        policy, known = Policy.model_validate(self.instance.configuration()), known_approvers(self.workspace)
+        unknown = sorted({*policy.required_approver, *(policy.escalate.to if policy.escalate else ())} - known)
+        for name in unknown:
+            hint = did_you_mean(name, known)
+            yield f"there is no person, group or agent `{name}` here, so its items are left to the admins{hint}"
+        if not unknown and (text := shortfall(policy, everyones_names(self.workspace))):
+            yield text
 
 
 @admin.register(ApprovalPolicy)
@@ -52,10 +64,3 @@ class PolicyAdmin(DraftAdmin):
 
     def who_decides(self, policy: ApprovalPolicy) -> str:
         return approvers_of(Policy.model_validate(policy.configuration()))
-
-    def save_model(self, request: Any, obj: ApprovalPolicy, form: Any, change: bool) -> None:
-        super().save_model(request, obj, form, change)
-        known = known_approvers(obj.workspace)
-        for name in sorted({*obj.required_approver, *(obj.escalate or {}).get("to", [])} - known):
-            fault = f"There is no person, group or agent {name} here, so its items are left to the admins"
-            messages.warning(request, fault + (did_you_mean(name, known) or "."))

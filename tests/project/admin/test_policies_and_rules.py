@@ -148,3 +148,30 @@ def test_a_form_opened_before_someone_elses_change_does_not_undo_it_unawares(cas
     assert cast.workspace.policies.get().quorum == 2
     warned.submit()
     assert cast.workspace.policies.get().name == "Renamed"
+
+
+TWO_FROM_FINANCE = OVER_500 | {"trigger": "billing.refund", "required_approver": "finance", "quorum": "2"}
+
+
+@pytest.mark.parametrize(
+    ("slip", "warning"),
+    [
+        ({"trigger": "payments"}, "no action called `payments`"),
+        (row("condition", field="Amount (USD)"), "no input field `Amount (USD)`; did you mean `amount`?"),
+        ({"agent": "bott"}, "no agent `bott`, so this catches nothing yet; did you mean `bot`?"),
+        ({"required_approver": "finanse"}, "did you mean `finance`?"),
+        ({"quorum": "3"}, "needs 3 approvals from finance, and only 2 can give one"),
+    ],
+)
+def test_a_policy_that_will_not_do_what_was_meant_is_warned_of_when_tried_and_when_saved(visit, slip, warning):
+    assert warning in visit(ADD_POLICY).submit(TWO_FROM_FINANCE | slip, _try="").text
+    assert warning in visit(ADD_POLICY).submit(TWO_FROM_FINANCE | slip).text
+
+
+@pytest.mark.parametrize("trigger", ["billing.refund", "billing.*", "own.tool"])
+def test_a_sound_policy_gets_no_warning_even_for_an_agents_undeclared_tool(cast, visit, trigger):
+    cast.bot.propose("own.tool", {}, runBy="caller")
+    form = visit(ADD_POLICY)
+    assert '<option value="amount">' in form.markup
+    saved = form.submit(TWO_FROM_FINANCE, trigger=trigger).text
+    assert "added successfully" in saved and "Check this" not in saved

@@ -1,0 +1,43 @@
+"""What is probably a mistake in a policy or rule, though it is valid. `apply` and the admin both warn of it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from connectors.actions import Action
+from reviews.requirements import Requirement
+from trust.conditions import Condition
+from trust.models import Workspace
+from trust.rules import Terms
+from trust.specs import did_you_mean
+
+
+def input_fields(action: Action) -> list[str]:
+    return list(action.input_schema.get("properties", {}))
+
+
+def undeclared_fields(pattern: str, condition: Condition | None, actions: Mapping[str, Action]) -> Iterator[str]:
+    """Only where every action that it covers lists its fields, since any other may take any field."""
+    declared = [input_fields(action) for action_id, action in actions.items() if fnmatchcase(action_id, pattern)]
+    if not (condition and declared and all(declared)):
+        return
+    known = sorted({name for names in declared for name in names})
+    for name in dict.fromkeys(path.partition(".")[0] for path in condition.paths()):
+        if name not in known:
+            hint = did_you_mean(name, known) or f"; it has {', '.join(known)}"
+            yield f"{pattern} declares no input field `{name}`{hint}"
+
+
+def everyones_names(workspace: Workspace) -> list[frozenset[str]]:
+    """For each person and agent who could vote, all that a policy could call them."""
+    people = workspace.members.voters().prefetch_related("groups")
+    return [*(member.names for member in people), *(frozenset([agent.handle]) for agent in workspace.agents.active())]
+
+
+def shortfall(terms: Terms, everyone: Sequence[frozenset[str]]) -> str:
+    requirement = Requirement.from_terms(terms, label="")
+    able = sum(map(requirement.accepts, everyone))
+    if able >= terms.quorum or not (terms.required_approver or terms.quorum > 1):
+        return ""
+    among = f" from {', '.join(requirement.approvers)}" if requirement.approvers else ""
+    needed = f"{terms.quorum} approvals" if terms.quorum > 1 else "an approval"
+    return f"this needs {needed}{among}, and {f'only {able}' if able else 'nobody'} can give one so far"
