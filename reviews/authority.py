@@ -83,7 +83,8 @@ def _seats_of_member(
         return seats
     if member.is_admin:
         return [Seat(member.email, member.names, override=True)]
-    raise Forbidden(f"This is for {', '.join(item.approvers)} to decide.")
+    whose = ", ".join(item.approvers)
+    raise Forbidden(f"This is for {whose} to decide." if whose else "Nobody was asked to decide this.")
 
 
 def is_stranded(item: ReviewItem) -> bool:

@@ -14,7 +14,8 @@ from reviews.admin.wording import requirement_in_words
 from reviews.authority import approvals_of, seat_for
 from reviews.bulk import Result
 from reviews.cards.card import card_of
-from reviews.cards.wording import at_the_deadline, title_of
+from reviews.cards.changes import edits_of
+from reviews.cards.wording import at_the_deadline, decision_of, title_of
 from reviews.decisions import decide
 from reviews.events import REVEALED, record
 from reviews.models import ReviewItem
@@ -79,6 +80,8 @@ class ItemPage(ReadOnlyAdmin):
             title=card.title,
             item=item,
             card=card,
+            edits=edits_of(item),
+            decision=decision_of(item),
             form=form,
             can_reveal=card.has_secrets and not reveal and self.has_manage_permission(request),
             state=badge(item.status),

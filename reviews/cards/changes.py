@@ -39,6 +39,24 @@ class Change:
         return [stretch for stretch in _compare(self.before.value, self.after.value) if stretch.text]
 
 
+class Edit(NamedTuple):
+    by: str
+    changes: list[Change]
+
+
+def edits_of(item: ReviewItem) -> list[Edit]:
+    """Each edit or resubmission since it was proposed, the latest first. An answer to a question is neither."""
+    if item.original_input is None or item.is_question:
+        return []
+    versions = list(item.earlier_versions.all())
+    results = [*(version.input for version in versions[1:]), item.input]
+    edits = [
+        Edit(old.replaced_by, changes_between(item, old.input, new))
+        for old, new in zip(versions, results, strict=False)
+    ]
+    return [edit for edit in reversed(edits) if edit.changes]
+
+
 def changes_between(item: ReviewItem, before: JSONObject, after: JSONObject) -> list[Change]:
     """Masked. A sensitive value that changed is listed, with a mask on both sides."""
     schema = find_action(configuration_of(item.workspace), item.action_id).input_schema

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
+from django.utils.text import get_text_list
+
 from connectors.models import Execution
+from reviews.authority import approvals_of
 from reviews.models import ReviewItem
 from trust.rules import ADMINS
 from trust.visible import visible
@@ -62,12 +65,14 @@ def how(via: str, type: str) -> str:
 
 
 def decision_of(item: ReviewItem) -> str:
-    """Such as "Approved by kim@example.com in Slack"."""
+    """Such as "Approved by kim@example.com in Slack". Where it took several approvals, it names each giver."""
     label = STATUSES[item.status].label
     if item.decided_by_type == "deadline":
         return label if item.status == ReviewItem.Status.EXPIRED else f"Timed out, and so {label.lower()}"
     if item.status == ReviewItem.Status.APPROVED and item.is_question:
         label = "Answered"
+    if item.status == ReviewItem.Status.APPROVED and len(approvals := approvals_of(item)) > 1:
+        return f"{label} by {get_text_list([vote.voter for vote in approvals], 'and')}"
     by = who(item.decided_by, item.decided_by_type)
     return f"{label} by {by} {how(item.decided_via, item.decided_by_type)}".strip()
 

@@ -64,7 +64,7 @@ def answer_and_move_on(request: MemberRequest, queue: Queue, detail: Detail, ans
         answered = item.is_question and item.status == ReviewItem.Status.APPROVED
         _say(request, "Answered" if answered else STATUSES[item.status].label, item)
     elif item.votes.filter(version=item.version, voter=request.actor.handle).exists():
-        _say(request, "Your approval is counted, and more are needed", item)
+        _say(request, "Counted, and more approvals are needed", item)
     else:
         messages.warning(request, "Your edit is saved, and falls under another policy. Read it and approve again.")
         following = item.pk

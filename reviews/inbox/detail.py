@@ -8,11 +8,11 @@ from connectors.models import Execution
 from reviews.aftermath import can_be_proposed_again
 from reviews.authority import Seat, approvals_of, seat_for
 from reviews.cards.card import Card, card_of, suggested_answer
-from reviews.cards.changes import Change, changes_between
+from reviews.cards.changes import Edit, edits_of
 from reviews.cards.fields import Field, fields_of
 from reviews.inbox.rows import Row
 from reviews.inbox.timeline import Entry, timeline_of
-from reviews.models import ItemVersion, ReviewItem
+from reviews.models import ReviewItem
 from reviews.requirements import Ballot, Requirement
 from reviews.revisions import REVISERS
 from trust.actors import Actor
@@ -65,13 +65,8 @@ class Detail:
         ]
 
     @cached_property
-    def earlier_version(self) -> ItemVersion | None:
-        return self.item.earlier_version
-
-    @cached_property
-    def changes(self) -> list[Change]:
-        earlier = self.earlier_version
-        return changes_between(self.item, earlier.input, self.item.input) if earlier else []
+    def edits(self) -> list[Edit]:
+        return edits_of(self.item)
 
     @property
     def said(self) -> dict[str, str]:

@@ -12,7 +12,7 @@ from django.http import QueryDict
 from django.urls import reverse
 
 from reviews.attention import needing_attention
-from reviews.models import ReviewItem
+from reviews.models import ReviewItem, Vote
 from reviews.models.queries import OPEN, ItemQuerySet, Turn
 from trust.actors import Actor
 from trust.jsondata import storable
@@ -97,6 +97,10 @@ class Queue:
         return (reverse("inbox:item", args=[item_id]) if item_id else reverse("inbox:list")) + self.query
 
     @property
+    def same_search_in_completed(self) -> str:
+        return replace(self, tab="completed", sort="", page_number="").url()
+
+    @property
     def earlier_page_url(self) -> str:
         return replace(self, page_number=str(self.page.number - 1)).url() if self.page.has_previous() else ""
 
@@ -118,6 +122,8 @@ class Queue:
     @cached_property
     def page(self) -> Page:
         items = self._ordered().select_related("workspace", "execution", "assigned_to__user").defer("state")
+        if not self.is_open:
+            items = items.prefetch_related("votes")
         return Paginator(items, PAGE_SIZE).get_page(self.page_number)
 
     def item_after(self, item_id: int) -> int | None:
@@ -163,6 +169,7 @@ class Queue:
 
 def _matching(word: str) -> Q:
     found = Q(*((f"{column}__icontains", word) for column in SEARCHED), _connector=Q.OR)
+    found |= Q(pk__in=Vote.objects.filter(voter__icontains=word).values("item"))
     number = re.fullmatch(r"#?([0-9]{1,15})", word)
     return found | Q(pk=int(number[1])) if number else found
 

@@ -36,6 +36,11 @@ def test_an_agent_never_decides_its_own_item_even_when_named(cast):
     assert cast.boss.approve(item)["decision"]["byType"] == "agent"
 
 
+def test_an_approver_is_told_that_nobody_was_asked_about_what_a_rule_allowed(cast):
+    response = cast.carol.decide(cast.boss.refund(5), "reject")
+    assert (refusal(response), response.json()["error"]["message"]) == (FORBIDDEN, "Nobody was asked to decide this.")
+
+
 def test_an_item_that_names_nobody_is_for_any_approver_but_no_agent_or_auditor(cast):
     item = cast.bot.refund(5)
     assert (ids(cast.carol, assignedTo="me"), ids(cast.carol, assignedTo="unassigned")) == ([], [item["id"]])

@@ -150,3 +150,14 @@ def test_an_item_whose_approvers_are_gone_needs_attention(cast, visit):
     stranded = cast.bot.refund(1)
     cast.bot.propose("other.tool", runBy="caller")
     assert [item.pk for item in visit(ITEMS, queue="attention").response.context["cl"].result_list] == [stranded["id"]]
+
+
+def test_an_auditor_reads_every_approver_and_every_edit_in_the_admin_and_the_inbox(cast):
+    cast.configure(policies=[FOR_FINANCE | {"quorum": 2}])
+    item = cast.alice.approve(cast.bot.refund(1500), editedInput={"amount": 1200})
+    item = cast.bob.approve(item, editedInput={"customer": "c-2"}, inputDigest=item["inputDigest"])
+    cast.alice.approve(item, inputDigest=item["inputDigest"])
+    for path in (f"/admin/{ITEMS}{item['id']}/change/", f"/approvals/{item['id']}/"):
+        text = Page(cast.signed_in("auditor").get(path)).text
+        assert "Approved by bob@acme.test and alice@acme.test" in text
+        assert "Changed by bob@acme.test Customer c-1 → c-2 Changed by alice@acme.test Amount 1500 → 1200" in text

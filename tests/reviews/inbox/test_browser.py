@@ -182,3 +182,10 @@ def test_a_large_item_full_of_markup_stays_text_and_in_reach(cast, browse, live_
 
     assert cast.bot.read(item)["input"] == input | {"amount": 4}
     assert all(url.startswith(live_server.url) for url in fetched)
+
+
+def test_on_a_phone_completed_is_in_sight_beside_the_tabs_that_hold_something(cast, browse):
+    cast.bot.refund(1)
+    page = browse("alice", "/approvals/")
+    page.set_viewport_size(PHONE)
+    expect(page.get_by_role("link", name="Completed")).to_be_in_viewport(ratio=1)

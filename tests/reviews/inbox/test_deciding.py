@@ -73,7 +73,8 @@ def test_an_edit_shows_its_difference_first_and_keeps_what_was_not_touched(cast,
     typed = {field.html_name: field.initial.replace("\n", "\r\n") for field in form}
     typed |= {"input-amount": "50", "input-old": ""}
 
-    assert "Amount 500 → 50 Old x Removed What will run" in words(alice.send(item, "edit", step="preview", **typed))
+    preview = alice.send(item, "edit", step="preview", **typed)
+    assert "Amount 500 → 50 Old x Removed What will run" in words(preview) and "<h1>Refund 50 to" in preview.text
     assert cast.bot.read(item)["input"] == input
     alice.send(item, "edit", step="approve", **typed)
     after = cast.bot.read(item)

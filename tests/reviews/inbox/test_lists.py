@@ -127,3 +127,10 @@ def test_a_stranger_is_sent_to_sign_in_and_errors_are_pages_like_the_rest(cast, 
     assert "There is nothing here" in words(alice.get("9" * 30 + "/"))
     assert "There is nothing here" in words(alice.client.get("/nowhere"))
     assert "This form has expired" in words(Viewer(careful).send(cast.bot.propose(), "decide", action="approve"))
+
+
+def test_a_search_of_pending_leads_on_to_completed_and_finds_any_of_its_approvers(cast, alice):
+    cast.configure(policies=[{"trigger": "billing.refund", "quorum": 2}])
+    item = cast.bob.approve(cast.carol.approve(cast.bot.refund(5)))
+    assert 'href="/approvals/?tab=completed&amp;q=carol">Look in Completed' in alice.get(q="carol").text
+    assert alice.listed("completed", q="carol") == [item["id"]]
