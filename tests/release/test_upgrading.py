@@ -1,0 +1,222 @@
+"""Today's code takes over each release's installation, as real processes, ten minutes after that one stopped."""
+
+import json
+import sqlite3
+import sys
+import time
+from collections import Counter
+from datetime import datetime
+
+import httpx2
+import pytest
+
+from tests.connectors.consent.provider import Credential
+from tests.project.accounts.steps import code_for
+from tests.release.doubles import ENVIRONMENT, doubles, email
+from tests.release.stored import ROOT, Release, count_states, query
+from tests.support.cast import refusal
+from tests.support.installation import Installation, RemoteApi
+from tests.support.loopback import eventually
+from trust.evidence.verifying import read_checkpoint, verify
+
+DOWNTIME_SECONDS = 600  # longer than the server's lease on a call, and shorter than an agent's
+CSRF = "a" * 32
+
+
+class Upgraded:
+    """`site.bot`, `site.alice` and so on use the tokens that they had."""
+
+    def __init__(self, release, installation, world):
+        self.release, self.installation, self.world, self.kept = release, installation, world, release.manifest
+        self.items, self.runs = self.kept["items"], self.kept["runs"]
+        self.database = installation.home / "db.sqlite3"
+        # Deadlines in the stored rows would pass as real time does, so the processes live at the release's time.
+        self.clock_shift = datetime.fromisoformat(self.kept["madeAt"]).timestamp() + DOWNTIME_SECONDS - time.time()
+        installation.env |= ENVIRONMENT | {
+            "PYTHONPATH": str(ROOT),
+            "RELEASE_PORTS": json.dumps(world.ports),
+            "RELEASE_CLOCK_SHIFT": str(self.clock_shift),
+        }
+        for name, token in self.kept["tokens"].items():
+            setattr(self, name, RemoteApi(installation.url, token))
+        for account, token in self.kept["refreshTokens"].items():
+            world.crm.refresh_tokens[token] = Credential(account, "")
+        release.unpack(installation.home)
+
+    def browser(self, name=None):
+        cookies = {"csrftoken": CSRF, **(self.kept["sessions"][name] if name else {})}
+        local = {"base_url": self.installation.url, "trust_env": False, "verify": False, "timeout": 60}
+        return httpx2.Client(cookies=cookies, headers={"X-CSRFToken": CSRF}, **local)
+
+    def follow(self, name):
+        with self.browser() as stranger:
+            return stranger.post(self.kept["links"][name].removeprefix(ENVIRONMENT["COUNTERSIGN_URL"])).json()
+
+    def read(self, name):
+        return self.admin.read(self.items[name])
+
+    def reaches(self, name, status):
+        return eventually(lambda: (self.read(name)["execution"] or {}).get("status") == status)
+
+    def pause_of(self, name, status):
+        return self.admin.run(self.runs[name], until=[status])["pause"]
+
+
+@pytest.fixture(params=Release.all(), ids=lambda release: release.version)
+def site(request, tmp_path):
+    command = [sys.executable, "-m", "tests.release.back_then"]
+    with doubles() as world, Installation(tmp_path / "installation", command) as installation:
+        yield Upgraded(request.param, installation, world)
+
+
+def test_a_releases_installation_migrates_reads_as_it_did_and_finishes_its_work(site):
+    site.installation.cli("migrate")
+    counted = count_states(site.database, site.kept["states"])
+    assert [state for state, rows in site.kept["states"].items() if counted[state] < rows] == []
+
+    # With a broker and no worker, nothing moves while it is being read.
+    site.installation.env["CELERY_BROKER_URL"] = "memory://"
+    server = site.installation.serve()
+    everything_reads_as_it_did(site)
+    site.installation.kill(server)
+
+    del site.installation.env["CELERY_BROKER_URL"]
+    site.installation.serve()
+    people_and_agents_get_in_as_before(site)
+    what_was_remembered_still_binds(site)
+    waiting_items_are_answered(site)
+    approved_work_is_done(site)
+    paused_runs_finish(site)
+    each_call_was_made_once_as_approved(site)
+    the_chain_goes_on(site)
+    assert "Traceback" not in site.installation.log
+
+
+def as_far_as(then, now):
+    """`now` without the keys that have been added since."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return {key: as_far_as(then[key], now[key]) for key in then if key in now}
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        return list(map(as_far_as, then, now))
+    return now
+
+
+def everything_reads_as_it_did(site):
+    for path, then in site.release.answers.items():
+        assert as_far_as(then, site.admin.get(path).json()) == then, path
+    pages = ["/approvals/", "/connections/", "/admin/reviews/delivery/", "/admin/trust/auditevent/"]
+    pages += [f"/approvals/{site.items[name]['id']}/" for name in ("one of two votes", "overwrites", "unknown")]
+    with site.browser("admin") as browser:
+        assert [page for page in pages if browser.get(page).status_code != 200] == []
+
+
+def people_and_agents_get_in_as_before(site):
+    assert [each.get("reviews").status_code for each in (site.revoked, site.retired, site.erin)] == [401] * 3
+    assert site.rival.get("reviews", status="all").json()["total"] == 0
+    person = site.kept["signIn"]
+    with site.browser() as browser:
+        form = {"login": person["email"], "password": person["password"]}
+        asks_for_code = browser.post("/accounts/login/", data=form).headers["Location"]
+        assert browser.get("/accounts/").status_code == 302
+        browser.post(asks_for_code, data={"code": code_for(person["totp"], periods_ahead=site.clock_shift / 30)})
+        assert browser.get("/accounts/").status_code == 200
+
+
+def what_was_remembered_still_binds(site):
+    def propose(name, amount, **terms):
+        return site.bot.propose(input={"amount": amount, "customer": name}, **terms)
+
+    assert propose("deduplicated", 10, dedupKey="call-1")["id"] == site.items["deduplicated"]["id"]
+    again = site.bot.post("workflows/pay", {"input": {"customer": "workflow awaiting review"}, "dedupKey": "workflow"})
+    assert again.json()["id"] == site.runs["workflow awaiting review"]["id"]
+    event = {"type": "deal.closed", "payload": {"customer": "welcomed"}, "dedupKey": "deal-1"}
+    assert site.bot.post("events", event).json()["deduped"] is True
+
+    # Of the rule's limit of 100, 60 are spent.
+    sure = [("rejected", 10), ("over the limit", 41), ("the last of the limit", 40)]
+    assert [propose(*each, confidence=1)["status"] for each in sure] == ["pending", "pending", "approved"]
+    assert refusal(site.bob.decide(site.items["rejected"])) == (409, "ALREADY_DECIDED")
+    paused = site.resting.post("reviews/propose", {"actionId": "shell.run", "input": {}})
+    assert refusal(paused) == (409, "PAUSED")
+
+
+def waiting_items_are_answered(site):
+    items = site.items
+    assert refusal(site.alice.decide(items["one of two votes"])) == (409, "ALREADY_VOTED")
+    assert [site.follow(name)["status"] for name in ("one of two votes", "request pending")] == ["approved"] * 2
+    assert site.carol.approve(items["for the delegate"])["votes"][0]["onBehalfOf"] == email("alice")
+    resubmitted = site.bot.on(items["sent back"], "resubmit", input={"amount": 5, "customer": "sent back"}).json()
+    assert site.bob.approve(resubmitted, inputDigest=resubmitted["inputDigest"])["status"] == "approved"
+    for name in ("pending", "escalated", "spot check", "overwrites"):
+        digest = site.release.answers[f"reviews/action/{items[name]['id']}"]["inputDigest"]
+        assert site.bob.approve(items[name], inputDigest=digest)["status"] == "approved", name
+    assert eventually(lambda: site.read("clicked")["decision"])["via"] == "slack"
+
+
+def approved_work_is_done(site):
+    items = site.items
+    assert site.bot.on(items["caller ready"], "claim", claimKey="second").status_code == 200
+    assert refusal(site.bot.on(items["caller running"], "claim", claimKey="second")) == (409, "ALREADY_CLAIMED")
+    for name, key in (("caller ready", "second"), ("caller running", "first")):
+        reported = site.bot.on(items[name], "result", claimKey=key, status="done")
+        assert reported.json()["execution"]["status"] == "done"
+
+    site.reaches("running", "unknown")
+    for name in ("running", "unknown", "caller unknown"):
+        assert site.alice.on(items[name], "resolve", status="done").json()["execution"]["status"] == "done"
+
+    with site.browser("alice") as browser:
+        browser.post("/connections/crm/allow", data={"agent": "scout"})
+    site.boss.propose("wiki.edit", {"customer": "through the shared grant"})
+    for name in ("ready", "to be tried again", "awaiting consent", "overwrites"):
+        site.reaches(name, "done")
+
+
+def paused_runs_finish(site):
+    for sort in ("workflow", "mission"):
+        site.alice.approve(site.pause_of(f"{sort} awaiting review", "awaiting_review"))
+        site.alice.on(site.pause_of(f"{sort} needs attention", "needs_attention"), "resolve", status="done")
+    site.alice.approve(site.pause_of("workflow awaiting input", "awaiting_input"), editedInput={"body": "It ships."})
+    site.alice.approve(site.pause_of("workflow awaiting input", "awaiting_review"))
+
+    for name, run in site.runs.items():
+        then = site.release.answers[f"runs/{run['id']}"]["status"]
+        assert site.admin.run(run)["status"] == (then if then in ("failed", "cancelled") else "completed"), name
+
+
+def each_call_was_made_once_as_approved(site):
+    unfinished = "connectors_execution WHERE run_by = 'server' AND status IN ('ready', 'running')"
+    unsent = ["reviews_delivery WHERE status = 'pending'", "accounts_accountmail"]
+    eventually(lambda: not any(count_states(site.database, [unfinished, *unsent]).values()))
+    world = site.world
+
+    paid = {request.json["customer"]: request.json for request in world.billing.requests}
+    assert len(paid) == len(world.billing.requests)
+    tens = ["pending", "escalated", "spot check", "for the delegate", "clicked", "ready", "to be tried again"]
+    tens += ["workflow awaiting review", "mission awaiting review", "mission running"]
+    others = {"one of two votes": 50, "sent back": 5, "the last of the limit": 40}
+    later_version = {"workflow running": 20, "workflow not yet woken": 20}
+    assert {name: sent["amount"] for name, sent in paid.items()} == dict.fromkeys(tens, 10) | others | later_version
+    assert (paid["pending"]["card"], paid["pending"]["note"]) == ("4111111111111111", "Zoë \U0001f600")
+
+    assert Counter(account for account, _ in world.crm.calls) == {"alice": 3, "admin": 1}
+    assert [request.json["properties"] for request in world.hubspot.writes] == [{"email": "new@example.com"}]
+    assert [request.json["data"]["item"]["id"] for request in world.hooks.requests] == [
+        site.items["notices pending"]["id"]
+    ]
+    assert any("notices pending" in message.words for message in world.slack.messages)
+    mails = [path.read_text() for path in site.installation.home.glob("outbox/*.eml")]
+    assert [sum(words in mail for mail in mails) for words in ("To: lee@example.org", f"To: {email('dana')}")] == [1, 1]
+
+
+def the_chain_goes_on(site):
+    """From the checkpoint that the release signed, through the events that it left unsealed."""
+    evidence = site.kept["evidence"]
+    lines = site.installation.cli("audit", "export", "-", "--workspace", "acme").stdout.encode().splitlines()
+    earlier = read_checkpoint([evidence["checkpoint"].encode()])
+    head = verify(lines, key=evidence["key"], earlier=earlier)
+    assert head.seq > earlier.seq + site.kept["states"]["trust_auditevent WHERE seq IS NULL"]
+    story = [event["type"] for event in site.admin.get("audit", item=site.items["ready"]["id"]).json()["items"]]
+    assert (story[0], story[-1]) == ("task_deferred", "execution_done")
+    with pytest.raises(sqlite3.IntegrityError, match="cannot be changed"):
+        query(site.database, "DELETE FROM trust_auditevent")
