@@ -84,5 +84,11 @@ def test_row_7_a_trust_rule_that_fails_gates_at_every_level(keys, confidence):
     assert verdict(rules=[rule(**keys)], confidence=confidence).outcome == "review"
 
 
+@pytest.mark.parametrize("input", [{}, {"amount": "12,000"}, {"amount": True}, {"amount": [1]}, {"amount": None}])
+def test_row_7_a_trust_rule_that_cannot_be_evaluated_passes_nothing_even_under_not(input):
+    for condition in (OVER_100, {"not": OVER_100}):
+        assert verdict(rules=[rule(condition=condition)], confidence=1, input=input).outcome == "review"
+
+
 def test_rows_8_and_9_levels_3_4_and_5_behave_alike():
     assert [verdict(level=level).outcome for level in range(1, 6)] == ["review", "review", "allow", "allow", "allow"]

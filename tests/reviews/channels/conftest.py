@@ -1,6 +1,7 @@
 import base64
 
 import pytest
+import yaml
 
 from tests.reviews.channels.slack_double import SIGNING_SECRET, TOKEN, Slack
 from tests.support.cast import PEOPLE
@@ -32,7 +33,9 @@ def hook(cast, receiver, monkeypatch):
 
     def declare(**more):
         webhook = {"url": f"{receiver.url}/hook", "secret": "HOOK", "events": ["task_*", "approval_*"], **more}
-        cast.configure({"connectors.yaml": {"webhooks": [webhook]}})
+        path = cast.folder / "connectors.yaml"
+        declared = yaml.safe_load(path.read_text()) if path.exists() else {}
+        cast.configure({"connectors.yaml": declared | {"webhooks": [webhook]}})
         return secret
 
     return declare
