@@ -22,6 +22,12 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Longest first, so that workers finish together, and a folder at a time, so that its server starts once."""
+    first = ("tests/project/test_faults.py", "tests/project/", "tests/client/")
+    items.sort(key=lambda item: ([not item.nodeid.startswith(start) for start in first], item.path))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("postgres"):
         need(os.environ.get("TEST_DATABASE_URL"), "PostgreSQL (set TEST_DATABASE_URL)")

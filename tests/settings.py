@@ -1,9 +1,12 @@
 """The real settings, in a data folder of their own. TEST_DATABASE_URL chooses PostgreSQL; the default is SQLite."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
+
+gc.set_threshold(50_000)  # as the `countersign` command does
 
 _home = tempfile.mkdtemp(prefix="countersign-tests-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
@@ -26,3 +29,4 @@ from approvals_project.settings import DATABASES  # noqa: E402
 _name = f"test_countersign_{os.getpid()}" if os.environ["DATABASE_URL"] else f"{_home}/test.sqlite3"
 DATABASES["default"]["TEST"] = {"NAME": _name}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # or else each new test client would list every static file first

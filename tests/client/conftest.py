@@ -61,8 +61,8 @@ class Server:
         self.installation, self.url, self.hooks = installation, installation.url, hooks
         installation.env["COUNTERSIGN_SECRET_HOOK"] = HOOK_SECRET
         webhook = {"url": hooks.url, "secret": "HOOK", "events": ["approval_rejected"]}
-        installation.configure(WORKSPACE | {"connectors.yaml": {"webhooks": [webhook]}})
-        self.bot, self.admin = installation.agent("bot"), installation.person("ada@example.com", "--role", "admin")
+        files = WORKSPACE | {"connectors.yaml": {"webhooks": [webhook]}}
+        self.bot, self.admin = installation.set_up(files, agent="bot")
         self.process = installation.serve()
 
     @contextmanager

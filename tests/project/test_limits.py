@@ -37,8 +37,7 @@ def test_one_stuck_connector_starves_neither_the_others_nor_the_deadlines(instal
             {"id": name, "http": {"url": server.url, "timeoutSeconds": 60}}
             for name, server in [("slow", stuck), ("quick", receiver)]
         ]
-        installation.configure(FILES | {"actions.yaml": {"actions": actions}})
-        agent = installation.agent("boss")
+        agent, _ = installation.set_up(FILES | {"actions.yaml": {"actions": actions}}, agent="boss")
         installation.serve()
         for number in range(30):
             agent.propose("slow", {"number": number})

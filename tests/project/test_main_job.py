@@ -48,8 +48,8 @@ def test_on_postgresql_with_a_worker_it_does_the_same(installation, redis):
 
 
 def with_http_refunds(installation, receiver):
-    installation.configure(FILES | {"actions.yaml": {"actions": [REFUND | {"http": {"url": receiver.url}}]}})
-    return installation.agent("bot"), installation.person("ada@example.com")
+    files = FILES | {"actions.yaml": {"actions": [REFUND | {"http": {"url": receiver.url}}]}}
+    return installation.set_up(files, agent="bot", role="approver")
 
 
 def execution_of(api, item, status):

@@ -11,7 +11,7 @@ import httpx2
 import psycopg
 import pytest
 
-from tests.support.cast import FILES, REFUND
+from tests.project.test_main_job import with_http_refunds
 from tests.support.installation import Installation
 from tests.support.loopback import HttpServer
 
@@ -21,8 +21,7 @@ def site(request, tmp_path_factory):
     with Installation(tmp_path_factory.mktemp("site")) as site, HttpServer() as receiver:
         if request.param == "postgres":
             site.use_postgres()
-        site.configure(FILES | {"actions.yaml": {"actions": [REFUND | {"http": {"url": receiver.url}}]}})
-        site.bot, site.approver = site.agent("bot"), site.person("ada@example.com")
+        site.bot, site.approver = with_http_refunds(site, receiver)
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 4096)), hard))
         site.server = site.serve()

@@ -9,15 +9,15 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.installation import need
 
+# The first is the same engine without the browser's own windows, which cost more than our pages do.
+PROGRAMS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 DESKTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 360, "height": 640}
 
 
 @pytest.fixture(scope="module")
 def chromium():
-    program = need(
-        shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome"), "Chromium"
-    )
+    program = need(next(filter(None, map(shutil.which, PROGRAMS)), None), "Chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
         yield browser

@@ -1,11 +1,16 @@
 """Countersign as an operator runs it: real processes, a data folder, and the command line."""
 
+import atexit
+import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import uuid
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import httpx2
@@ -16,6 +21,12 @@ from tests.support.loopback import eventually, free_port
 from tests.support.verbs import Verbs, write_files
 
 ROOT = Path(__file__).resolve().parents[2]
+SEVERAL_COMMANDS = """
+import json, sys
+from approvals_project.cli import main
+for sys.argv[1:] in json.load(sys.stdin):
+    main()
+"""
 
 
 def need(available, what):
@@ -55,22 +66,41 @@ class Installation:
         folder.mkdir(parents=True, exist_ok=True)
 
     def use_postgres(self):
+        """A migrated database of its own."""
+        self.create_database(template=_migrated("postgresql").database)
+
+    def create_database(self, template="template1"):
         server = need(os.environ.get("TEST_DATABASE_URL"), "PostgreSQL (set TEST_DATABASE_URL)")
         self.database = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(server, autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {self.database}")
+            connection.execute(f"CREATE DATABASE {self.database} TEMPLATE {template}")
         self.env["DATABASE_URL"] = f"{server.rpartition('/')[0]}/{self.database}"
-        self.cli("migrate")
+
+    def use_sqlite(self):
+        """Spares the first command the migrations."""
+        self.home.mkdir(mode=0o700, exist_ok=True)
+        for path in _migrated("sqlite").home.glob("db.sqlite3*"):
+            shutil.copy(path, self.home)
+
+    def set_up(self, files, *, agent, person="ada@example.com", role="admin"):
+        """The agent and the person. It is `configure`, `agent` and `person` for the cost of one process."""
+        if "DATABASE_URL" not in self.env:
+            self.use_sqlite()
+        commands = [
+            ["apply", str(write_files(self.folder / "workspace", files))],
+            ["user", "add", person, "--role", role],
+            ["token", "create", "--agent", agent],
+            ["token", "create", "--user", person],
+        ]
+        search_path = os.pathsep.join(filter(None, [str(ROOT), self.env.get("PYTHONPATH")]))
+        done = self._run([sys.executable, "-c", SEVERAL_COMMANDS], input=json.dumps(commands), PYTHONPATH=search_path)
+        return [RemoteApi(self.url, token) for token in done.stdout.splitlines()[-2:]]
 
     def cli(self, *arguments, input=None, check=True):
-        done = subprocess.run(
-            [*self.command, *map(str, arguments)],
-            env=self.env,
-            cwd=self.folder,
-            input=input,
-            capture_output=True,
-            text=True,
-        )
+        return self._run([*self.command, *map(str, arguments)], input=input, check=check)
+
+    def _run(self, command, *, input, check=True, **env):
+        done = subprocess.run(command, env=self.env | env, cwd=self.folder, input=input, capture_output=True, text=True)
         assert not check or done.returncode == 0, done.stderr
         return done
 
@@ -123,6 +153,19 @@ class Installation:
         if self.database:
             with psycopg.connect(os.environ["TEST_DATABASE_URL"], autocommit=True) as connection:
                 connection.execute(f"DROP DATABASE {self.database} WITH (FORCE)")
+
+
+@cache
+def _migrated(vendor):
+    """An installation that has only run `countersign migrate`. Copying its database is far quicker than that."""
+    folder = Path(tempfile.mkdtemp(prefix="countersign-template-"))
+    template = Installation(folder)
+    atexit.register(shutil.rmtree, folder)
+    atexit.register(template.__exit__)
+    if vendor == "postgresql":
+        template.create_database()
+    template.cli("migrate")
+    return template
 
 
 class Redis:

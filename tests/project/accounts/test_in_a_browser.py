@@ -109,6 +109,7 @@ def deployed(tmp_path_factory):
             "COUNTERSIGN_OIDC_CLIENT_SECRET": CLIENT_SECRET,
             "COUNTERSIGN_OIDC_NAME": "Acme ID",
         }
+        installed.use_sqlite()
         installed.cli("user", "add", "dana@acme.test")
         installed.serve()
         yield installed

@@ -25,6 +25,7 @@ def test_behind_https_only_what_the_proxy_calls_plain_http_is_redirected(install
         "COUNTERSIGN_LOG_FORMAT": "json",
         "COUNTERSIGN_LOG_LEVEL": "info",
     }
+    installation.use_sqlite()
     installation.serve()
 
     def get(**headers):

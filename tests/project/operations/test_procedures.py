@@ -27,8 +27,7 @@ def second(tmp_path):
 
 def in_use(installation):
     """Serving, with one item approved and unclaimed and one pending, and an export kept elsewhere."""
-    installation.configure(FILES)
-    agent, admin = installation.agent("bot"), installation.person("ada@example.com", "--role", "admin")
+    agent, admin = installation.set_up(FILES, agent="bot")
     server = installation.serve()
     approved, pending = admin.approve(agent.refund(120)), agent.propose(input=AWKWARD)
     installation.cli("audit", "export", installation.folder / "kept.jsonl")
@@ -66,10 +65,8 @@ def test_a_dump_of_a_live_postgresql_server_restores_with_its_triggers(installat
     dump = ["pg_dump", "--format=custom", "--file", tmp_path / "dump", installation.env["DATABASE_URL"]]
     subprocess.run(dump, check=True)
 
-    second.database = f"{installation.database}_2"
-    url = second.env["DATABASE_URL"] = f"{installation.env['DATABASE_URL']}_2"
-    with psycopg.connect(installation.env["DATABASE_URL"], autocommit=True) as server:
-        server.execute(f"CREATE DATABASE {second.database}")
+    second.create_database()
+    url = second.env["DATABASE_URL"]
     subprocess.run(["pg_restore", "--no-owner", "--single-transaction", "--dbname", url, tmp_path / "dump"], check=True)
     shutil.copytree(installation.home, second.home)
     check_restored(second, installation, admin, approved, pending)
