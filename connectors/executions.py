@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from connectors.accounts import not_for
 from connectors.actions import Action, Call
-from connectors.consent import gates
+from connectors.consent import asking
 from connectors.consent.grants import NeedsConsent
 from connectors.failures import Failed, Failure, OutcomeUnknown, TryAgain
 from connectors.models import Execution
@@ -72,8 +72,8 @@ def perform(execution: Execution, *, action: Action, configuration: Configuratio
 
 
 def _park(execution: Execution, waiting: NeedsConsent) -> None:
-    if gate := gates.ask(waiting.need):
-        execution.move(Status.AWAITING_CONSENT, consent=gate, due_at=None, error=str(waiting))
+    if consent := asking.ask(waiting.need):
+        execution.move(Status.AWAITING_CONSENT, consent=consent, due_at=None, error=str(waiting))
     else:  # consent came while the call was being refused
         execution.move(Status.READY, due_at=timezone.now())
 

@@ -25,17 +25,17 @@ def revoke(*, item_id: int, reason: str = "", actor: Actor) -> ReviewItem:
     return item
 
 
-def resolve(*, item_id: int, status: str, result: JSON = None, note: str = "", actor: Actor) -> ReviewItem:
+def resolve(*, item_id: int, status: str, result: JSON = None, reason: str = "", actor: Actor) -> ReviewItem:
     """A person says what came of an `unknown` execution, or marks a failed one as dealt with."""
     ReviewItem.objects.visible_to(actor).find(item_id)
     with acting_as(actor), transaction.atomic():
         item, execution = lock_approved(item_id, actor)
         _require_say(item, actor, "settle this outcome")
         if execution.status == Status.UNKNOWN:
-            error = "" if status == Status.DONE else note or execution.error
-            execution.move(status, result=result, error=error, resolved_by=actor.name, resolution=note)
+            error = "" if status == Status.DONE else reason or execution.error
+            execution.move(status, result=result, error=error, resolved_by=actor.name, resolution=reason)
         elif execution.status == status == Status.FAILED and not execution.resolved_by:
-            execution.change(resolved_by=actor.name, resolution=note)
+            execution.change(resolved_by=actor.name, resolution=reason)
         else:
             raise Conflict(
                 "ALREADY_RESOLVED", f"Nothing is in doubt: this is {execution.status}.", details=outcome_of(execution)
@@ -75,7 +75,7 @@ def propose_again(*, item_id: int, actor: Actor) -> ReviewItem:
     with acting_as(actor), transaction.atomic():
         item, _ = propose(proposal)
         # It checks who may, and that nobody got there first. A refusal takes the new item back with it.
-        resolve(item_id=failed.pk, status=Status.FAILED, note=f"Put up again as #{item.pk}.", actor=actor)
+        resolve(item_id=failed.pk, status=Status.FAILED, reason=f"Put up again as #{item.pk}.", actor=actor)
     return item
 
 

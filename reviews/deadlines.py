@@ -9,6 +9,7 @@ from django.utils import timezone
 from reviews.authority import approvals_of
 from reviews.earned.passing import objection_to_deadline
 from reviews.models import ReviewItem
+from reviews.models.queries import OPEN
 from reviews.opening import index_approvers, requirement_columns
 from reviews.revisions import judge_again
 from reviews.settling import settle
@@ -53,7 +54,7 @@ def _escalate(item: ReviewItem) -> None:
 def _due() -> Iterable[int]:
     now = timezone.now()
     ids = ReviewItem.objects.values_list("pk", flat=True)
-    yield from ids.filter(status__in=(Status.PENDING, Status.CHANGES_REQUESTED), expires_at__lte=now)[:SWEEP_BATCH]
+    yield from ids.filter(status__in=OPEN, expires_at__lte=now)[:SWEEP_BATCH]
     yield from ids.filter(escalate_at__lte=now)[:SWEEP_BATCH]
 
 

@@ -17,7 +17,7 @@ class Deadline:
         return None if self.hours == inf else start + timedelta(hours=self.hours)
 
 
-def compose(terms: Sequence[Terms], *, caller: float | None, workspace: float, may_approve: bool) -> Deadline:
+def deadline_under(terms: Sequence[Terms], *, caller: float | None, workspace: float, may_approve: bool) -> Deadline:
     """The shortest stated deadline, else the workspace's. Only a policy's own deadline can approve."""
     stated = [each.expiry_hours or inf for each in terms if each.expiry_hours is not None]
     own = min(stated, default=workspace or inf)

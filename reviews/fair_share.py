@@ -11,7 +11,7 @@ CALLS_AT_ONCE = 4
 Destination = tuple[int, str]
 
 
-def destination_of(item: ReviewItem) -> Destination:
+def _host_of(item: ReviewItem) -> Destination:
     host = re.search(r"https?://([^/\s?#]+)", item.destination)
     return item.workspace_id, host[1] if host else item.destination or item.action_id
 
@@ -24,7 +24,7 @@ class FairShare:
 
     def enter(self, item: ReviewItem) -> bool:
         """Whether the item may make its call now. If so, `leave` must follow."""
-        destination = destination_of(item)
+        destination = _host_of(item)
         with self._lock:
             if self._in_flight[destination] >= CALLS_AT_ONCE:
                 self._turned_away[destination][item.pk] = None
@@ -35,7 +35,7 @@ class FairShare:
 
     def leave(self, item: ReviewItem) -> int | None:
         """The item that has waited longest for this place, if any has."""
-        destination = destination_of(item)
+        destination = _host_of(item)
         with self._lock:
             self._in_flight[destination] -= 1
             waiting = self._turned_away[destination]

@@ -11,7 +11,7 @@ from reviews.decisions import already_decided
 from reviews.judging import read_before
 from reviews.models import Comment, ReviewItem
 from reviews.revisions import plan_revision, revise
-from reviews.settling import settle
+from reviews.settling import UNDECIDED, settle
 from trust.actors import Actor, acting_as
 from trust.configuration import configuration_of
 from trust.errors import Conflict, Forbidden, Invalid
@@ -90,6 +90,5 @@ def resubmit(*, item_id: int, input: JSONObject, rationale: str | None = None, a
             rationale=item.rationale if rationale is None else rationale,
             on_expire="expire" if on_expire == "approve" else on_expire,
         )
-        undecided = dict.fromkeys(("decided_by", "decided_by_type", "decided_via", "decision_reason"), "")
-        item.move(Status.PENDING, decided_at=None, decision_data=None, override=False, snoozed_until=None, **undecided)
+        item.move(Status.PENDING, snoozed_until=None, **UNDECIDED)
     return item

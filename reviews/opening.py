@@ -27,8 +27,7 @@ def open_item(
     agent = configuration_of(item.workspace).agents.get(item.agent_slug)
     item.notify = list(dict.fromkeys([*notify, *(agent.notify if agent else ["email"])]))
     item.expires_at, item.on_expire = deadline.after(item.created_at), deadline.outcome
-    for name, value in requirement_columns(item, requirements or [ANYONE]).items():
-        setattr(item, name, value)
+    item.fill(**requirement_columns(item, requirements or [ANYONE]))
     if any(each.four_eyes for each in requirements) and not any("@" in name for name in item.requesters):
         message = "Four eyes applies, but the agent did not say whom it acts for, so nobody is barred."
         item.flags = [*item.flags, {"code": "requester_unknown", "message": message}]

@@ -12,12 +12,12 @@ from connectors.catalogue import catalogue, find_action
 from connectors.models import Execution
 from reviews.earned import ledger, spot_checks
 from reviews.earned.passing import history_for
-from reviews.expiry import compose
+from reviews.expiry import deadline_under
 from reviews.judging import Judgement, call_of, judge, read_before
 from reviews.models import ReviewItem, Vote
 from reviews.opening import index_approvers, once, open_item, requirement_columns, store
 from reviews.requirements import all_met
-from reviews.settling import decision_columns, new_execution
+from reviews.settling import UNDECIDED, decision_columns, new_execution
 from trust import jsondata
 from trust.actors import Actor
 from trust.configuration import configuration_of
@@ -29,8 +29,6 @@ from trust.specs import did_you_mean
 from trust.verdict import reach_verdict
 
 Status = ReviewItem.Status
-
-_DECISION = ("decided_at", "decided_by", "decided_by_type", "decided_via", "decision_reason", "override")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,7 +121,7 @@ def _judge_and_store(item: ReviewItem, proposal: Proposal) -> None:
         raise Invalid.fields({"onBehalfOf": problem})
 
     if judgement.denied:
-        _store_settled(item, Status.REJECTED)
+        _store_ruled(item, Status.REJECTED)
     elif item.problems:  # a run has nobody to send a 400 to, so a person completes it
         item.verdict, item.verdict_reason = "review", _incomplete(item.problems)
         _store_pending(item, proposal, judgement)
@@ -140,7 +138,7 @@ def _store_if_history_agrees(item: ReviewItem, proposal: Proposal, judgement: Ju
     verdict = reach_verdict(judgement.facts, history_for(item, judgement.facts))
     item.verdict, item.verdict_reason = verdict.outcome, verdict.reason
     if verdict.outcome == "allow":
-        _store_settled(item, Status.APPROVED)
+        _store_ruled(item, Status.APPROVED)
         ledger.charge_limits(item, verdict.charges)
         return
     if verdict.spot_check:
@@ -166,7 +164,7 @@ def _incomplete(problems: dict[str, str]) -> str:
 
 def _store_pending(item: ReviewItem, proposal: Proposal, judgement: Judgement) -> None:
     verdict = judgement.verdict
-    deadline = compose(
+    deadline = deadline_under(
         verdict.policies,
         caller=proposal.expiry_hours,
         workspace=judgement.configuration.settings.expiry_hours,
@@ -176,7 +174,7 @@ def _store_pending(item: ReviewItem, proposal: Proposal, judgement: Judgement) -
     open_item(item, requirements=judgement.requirements, deadline=deadline, notify=routes)
 
 
-def _store_settled(item: ReviewItem, status: str) -> None:
+def _store_ruled(item: ReviewItem, status: str) -> None:
     by = Actor.automatic(item.workspace, "rule")
     _store_decided(item, {"status": status, **decision_columns(by=by, reason=item.verdict_reason)})
 
@@ -185,19 +183,19 @@ def _covering_votes(gate: ReviewItem, item: ReviewItem, judgement: Judgement) ->
     """The gate's votes, if a person cast one and they meet this action's own requirements."""
     votes = list(gate.votes.filter(version=gate.version, action=Vote.Action.APPROVE))
     # An override's reason spoke to the gate's approvers, not to this action's.
-    ballots = [Vote(voter=vote.voter, seat=vote.seat, names=vote.names, via=vote.via) for vote in votes]
+    ordinary = [Vote(voter=vote.voter, seat=vote.seat, names=vote.names, via=vote.via) for vote in votes]
     covered = (
         any(vote.member_id for vote in votes)
         and gate.decided_by_type != "deadline"
         and not judgement.action.built_in_trigger
         and not judgement.verdict.needs_admin
-        and all_met(judgement.requirements, ballots, requesters=item.requesters)
+        and all_met(judgement.requirements, ordinary, requesters=item.requesters)
     )
     return votes if covered else []
 
 
 def _store_covered(item: ReviewItem, gate: ReviewItem, votes: list[Vote], judgement: Judgement) -> None:
-    decision = {name: getattr(gate, name) for name in _DECISION}
+    decision = {name: getattr(gate, name) for name in UNDECIDED if name != "decision_data"}
     needs = requirement_columns(item, judgement.requirements) | {"escalate_at": None}
     _store_decided(item, {"status": Status.APPROVED, "covered_by": gate, **decision, **needs})
     index_approvers(item)
@@ -207,8 +205,7 @@ def _store_covered(item: ReviewItem, gate: ReviewItem, votes: list[Vote], judgem
 
 
 def _store_decided(item: ReviewItem, columns: JSONObject) -> None:
-    for name, value in columns.items():
-        setattr(item, name, value)
+    item.fill(**columns)
     store(item)
     if item.status == Status.APPROVED:
         item.change(execution=new_execution(item))

@@ -66,12 +66,12 @@ def _objection(item: ReviewItem) -> str:
     elif item.decided_by_type == "rule":
         holds = verdict.outcome == "allow"
     else:
-        ballots = [vote for vote in approvals_of(item) if not vote.override]
-        holds = all_met(added(item.needs, judgement.requirements), ballots, requesters=item.requesters)
+        votes = [vote for vote in approvals_of(item) if not vote.override]
+        holds = all_met(added(item.needs, judgement.requirements), votes, requesters=item.requesters)
     return "" if holds else f"The configuration changed after this was approved. {verdict.reason}"
 
 
-def _is_held(item: ReviewItem) -> bool:
+def _is_paused(item: ReviewItem) -> bool:
     return configuration_of(item.workspace).is_paused(*item.agent_slugs)
 
 
@@ -116,7 +116,7 @@ def _is_ready_to_run(item: ReviewItem, execution: Execution) -> bool:
         executions.revoke(execution, LAPSED)
     elif objection := _objection(item):
         executions.revoke(execution, objection)
-    elif _is_held(item):
+    elif _is_paused(item):
         execution.change(due_at=now + PAUSED_RECHECK)
     else:
         return True
@@ -130,7 +130,7 @@ def claim(*, item_id: int, claim_key: str, actor: Actor) -> ReviewItem:
         if execution.status == Status.READY:
             if objection := _objection(item):
                 executions.revoke(execution, objection)
-            elif _is_held(item):
+            elif _is_paused(item):
                 raise Conflict("PAUSED", "This agent or its workspace is paused, so approved work must wait.")
             elif execution.due_at and execution.due_at <= timezone.now():
                 executions.revoke(execution, LAPSED)

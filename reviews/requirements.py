@@ -1,7 +1,7 @@
 """Who must approve an item. Each matching policy adds one requirement, and all of them must be met."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
@@ -9,20 +9,8 @@ from pydantic.alias_generators import to_camel
 from trust.rules import ADMINS, AGENT_PREFIX, Escalation, Terms
 from trust.verdict import Verdict
 
-
-class Ballot(Protocol):
-    """An approving vote, as it stood when it was cast."""
-
-    @property
-    def names(self) -> Collection[str]: ...
-    @property
-    def voter(self) -> str: ...
-    @property
-    def seat(self) -> str: ...
-    @property
-    def override(self) -> bool: ...
-    @property
-    def signed_in(self) -> bool: ...
+if TYPE_CHECKING:
+    from reviews.models import Vote
 
 
 class Requirement(BaseModel):
@@ -61,17 +49,17 @@ class Requirement(BaseModel):
             return True
         return not self.approvers and not any(name.startswith(AGENT_PREFIX) for name in names)
 
-    def counted(self, ballots: Iterable[Ballot], *, requesters: Collection[str]) -> list[Ballot]:
+    def counted(self, votes: Iterable["Vote"], *, requesters: Collection[str]) -> list["Vote"]:
         return [
-            ballot
-            for ballot in ballots
-            if (ballot.override or self.accepts(ballot.names))
-            and (ballot.signed_in or not self.require_sign_in)
-            and not (self.four_eyes and (ballot.voter in requesters or ballot.seat in requesters))
+            vote
+            for vote in votes
+            if (vote.override or self.accepts(vote.names))
+            and (vote.signed_in or not self.require_sign_in)
+            and not (self.four_eyes and (vote.voter in requesters or vote.seat in requesters))
         ]
 
-    def missing(self, ballots: Iterable[Ballot], *, requesters: Collection[str]) -> int:
-        return max(0, self.quorum - len(self.counted(ballots, requesters=requesters)))
+    def missing(self, votes: Iterable["Vote"], *, requesters: Collection[str]) -> int:
+        return max(0, self.quorum - len(self.counted(votes, requesters=requesters)))
 
     def demands_no_more_than(self, other: "Requirement") -> bool:
         return (
@@ -97,8 +85,8 @@ def added(existing: Sequence[Requirement], fresh: Iterable[Requirement]) -> list
     return [each for each in fresh if not any(each.demands_no_more_than(other) for other in existing)]
 
 
-def all_met(requirements: Iterable[Requirement], ballots: Sequence[Ballot], *, requesters: Collection[str]) -> bool:
-    return not any(requirement.missing(ballots, requesters=requesters) for requirement in requirements)
+def all_met(requirements: Iterable[Requirement], votes: Sequence["Vote"], *, requesters: Collection[str]) -> bool:
+    return not any(requirement.missing(votes, requesters=requesters) for requirement in requirements)
 
 
 def is_open_to_all(requirements: Sequence[Requirement]) -> bool:

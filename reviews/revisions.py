@@ -7,7 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from connectors.catalogue import find_action
-from reviews.expiry import compose
+from reviews.expiry import deadline_under
 from reviews.judging import Judgement, call_of, judge
 from reviews.models import ItemVersion, ReviewItem
 from reviews.opening import index_approvers, requirement_columns
@@ -67,9 +67,7 @@ def judge_again(item: ReviewItem) -> None:
     """Bring an open item up to date with a configuration that changed while it waited."""
     if item.judged_sha == item.workspace.sha:
         return
-    agents = configuration_of(item.workspace).agents
-    if ended := next((slug for slug in item.agent_slugs if slug in agents and agents[slug].ended), None):
-        reason = f"The agent {ended} is no longer active."
+    if reason := configuration_of(item.workspace).why_ended(*item.agent_slugs):
         settle(item, ReviewItem.Status.CANCELLED, by=Actor.automatic(item.workspace, "rule"), reason=reason)
     elif item.action_id:
         _judge_action_again(item)
@@ -95,7 +93,7 @@ def _stricter(item: ReviewItem, judgement: Judgement) -> dict[str, Any]:
     verdict = judgement.verdict
     columns: dict[str, Any] = {"judged_sha": judgement.configuration.sha, "destination": judgement.action.destination}
     workspace_hours = judgement.configuration.settings.expiry_hours
-    deadline = compose(
+    deadline = deadline_under(
         verdict.policies, caller=None, workspace=workspace_hours, may_approve=verdict.deadline_may_approve
     )
     if new := added(item.needs, judgement.requirements):
@@ -117,8 +115,7 @@ def _stricter(item: ReviewItem, judgement: Judgement) -> dict[str, Any]:
 
 
 def _save(item: ReviewItem, columns: dict[str, Any], *, new_version: bool) -> None:
-    for name, value in columns.items():
-        setattr(item, name, value)
+    item.fill(**columns)
     if new_version:
         item.version += 1
         columns |= {"version": item.version, "input_digest": item.digest()}

@@ -12,6 +12,17 @@ from trust.actors import Actor, acting_as
 from trust.configuration import configuration_of
 from trust.jsondata import JSON
 
+# The same columns as `decision_columns` gives, on an item that nobody has answered.
+UNDECIDED: dict[str, Any] = {
+    "decided_at": None,
+    "decided_by": "",
+    "decided_by_type": "",
+    "decided_via": "",
+    "decision_reason": "",
+    "decision_data": None,
+    "override": False,
+}
+
 
 def decision_columns(*, by: Actor, reason: str, data: JSON = None, override: bool = False) -> dict[str, Any]:
     return {

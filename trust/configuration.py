@@ -49,6 +49,11 @@ class Configuration:
     def is_paused(self, *agents: str) -> bool:
         return self.settings.paused or any(self.agents[slug].paused for slug in agents if slug in self.agents)
 
+    def why_ended(self, *agents: str) -> str:
+        """Why the work of these agents must end, if one of them is terminated or archived."""
+        ended = (slug for slug in agents if slug in self.agents and self.agents[slug].ended)
+        return next((f"The agent {slug} is no longer active." for slug in ended), "")
+
 
 def configuration_of(workspace: Workspace) -> Configuration:
     return configuration_at(workspace.pk, workspace.sha)

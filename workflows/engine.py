@@ -94,11 +94,10 @@ def _move(run_id: UUID | str) -> bool:
 
 def _may_step(run: Run) -> bool:
     configuration, now = configuration_of(run.workspace), timezone.now()
-    agents = [configuration.agents[slug] for slug in run.agent_slugs if slug in configuration.agents]
     if run.due_at and run.due_at > now:
         return False
-    if ended := next((agent for agent in agents if agent.ended), None):
-        end(run, Status.CANCELLED, error=f"The agent {ended.slug} is no longer active.")
+    if reason := configuration.why_ended(*run.agent_slugs):
+        end(run, Status.CANCELLED, error=reason)
         return False
     if configuration.is_paused(*run.agent_slugs):
         run.change(due_at=now + PAUSED_RECHECK)

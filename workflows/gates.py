@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import Any
 
 from connectors.catalogue import find_action
-from reviews.expiry import compose
+from reviews.expiry import deadline_under
 from reviews.models import ReviewItem
 from reviews.opening import open_item
 from reviews.requirements import Requirement
@@ -56,7 +56,7 @@ def open_gate(run: Run, step: Step, *, prompt: str, input: JSONObject, blanks: S
     open_item(
         item,
         requirements=[Requirement.from_terms(terms, label="")],
-        deadline=compose([terms], caller=None, workspace=workspace_hours, may_approve=True),
+        deadline=deadline_under([terms], caller=None, workspace=workspace_hours, may_approve=True),
         notify=terms.notify,
     )
     return item

@@ -1,4 +1,4 @@
-"""Connected accounts, consent gates and plugins. No page here shows a token."""
+"""Connected accounts, consent requests and plugins. No page here shows a token."""
 
 from contextlib import suppress
 from typing import Any

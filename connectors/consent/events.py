@@ -1,4 +1,4 @@
-"""Audit events for gates and grants. None of them holds a token."""
+"""Audit events for consent requests and grants. None of them holds a token."""
 
 from typing import Any
 
@@ -23,21 +23,23 @@ TOKEN_REFUSED = EventType("access_token_refused", "An agent was refused an acces
 
 
 @receiver(post_save, sender=ConsentRequest)
-def gate_saved(instance: ConsentRequest, created: bool, raw: bool, **kwargs: Any) -> None:
-    gate = instance
+def consent_saved(instance: ConsentRequest, created: bool, raw: bool, **kwargs: Any) -> None:
+    consent = instance
     about = {
-        "consentId": gate.pk,
-        "user": gate.asked,
-        "service": gate.service,
-        "agent": gate.agent_slug,
-        "identity": "user" if gate.member_id else "shared",
+        "consentId": consent.pk,
+        "user": consent.asked,
+        "service": consent.service,
+        "agent": consent.agent_slug,
+        "identity": "user" if consent.member_id else "shared",
     }
     if created and not raw:
-        where = {"url": absolute_url("connections:list"), "expiresAt": timestamp(gate.expires_at)}
-        REQUIRED.record(workspace_id=gate.workspace_id, data=about | where)
-    elif gate.has_changed("status"):
-        event = TIMED_OUT if gate.status == ConsentRequest.Status.TIMED_OUT else RESOLVED
-        event.record(workspace_id=gate.workspace_id, data=about | {"outcome": gate.status, "reason": gate.reason})
+        where = {"url": absolute_url("connections:list"), "expiresAt": timestamp(consent.expires_at)}
+        REQUIRED.record(workspace_id=consent.workspace_id, data=about | where)
+    elif consent.has_changed("status"):
+        event = TIMED_OUT if consent.status == ConsentRequest.Status.TIMED_OUT else RESOLVED
+        event.record(
+            workspace_id=consent.workspace_id, data=about | {"outcome": consent.status, "reason": consent.reason}
+        )
 
 
 @receiver(post_save, sender=Connection)

@@ -11,7 +11,7 @@ from typing import Any
 from django.contrib.sessions.backends.base import SessionBase
 from django.utils import timezone
 
-from connectors.consent import answers, gates, oauth
+from connectors.consent import answers, asking, oauth
 from connectors.consent.grants import is_live
 from connectors.failures import Failed
 from connectors.sources import KINDS
@@ -42,11 +42,11 @@ def begin(*, session: SessionBase, service: Service, agent: str | None, actor: A
 
 
 def scopes_to_ask(service: Service, actor: Actor) -> list[str]:
-    """The connector's own, and wider ones only if already held, asked for at a gate, or needed by a declared source."""
+    """The connector's own, and wider ones only if already held, requested, or needed by a declared source."""
     workspace, member = actor.workspace, answers.owner_as(actor, service)
     connection = workspace.connections.filter(service=service.name, member=member).first()
     held = connection.scopes if connection and is_live(connection, service) else []
-    wanted = [scope for gate in gates.open_gates(workspace, service.name, member) for scope in gate.scopes]
+    wanted = [scope for consent in asking.open_requests(workspace, service.name, member) for scope in consent.scopes]
     kinds = [KINDS[kind] for kind in workspace.sources.values_list("kind", flat=True) if kind in KINDS]
     read = [scope for kind in kinds if kind.connector == service.name for scope in kind.scopes]
     own = service.options.scopes

@@ -1,4 +1,4 @@
-"""Each service as one person sees it: its state, the agents allowed, and the gates that wait on them."""
+"""Each service as one person sees it: its state, the agents allowed, and the requests that wait on them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class AgentView:
 
 
 @dataclass(frozen=True)
-class GateView:
+class ConsentView:
     row: ConsentRequest
     agent: AgentView
     calls: int
@@ -40,7 +40,7 @@ class AccountView:
     connection: Connection | None
     may_manage: bool
     permissions: list[str]
-    gates: list[GateView]
+    consents: list[ConsentView]
     allowed: list[AgentView]
     allowable: list[AgentView]
 
@@ -55,21 +55,25 @@ def state_of(connection: Connection | None, service: Service | None) -> State:
 
 
 def accounts_of(member: Member) -> list[AccountView]:
-    """Those with a gate open come first."""
+    """Those with a request open come first."""
     workspace, configuration = member.workspace, configuration_of(member.workspace)
     own_or_shared = Q(member=member) | Q(member=None)
     connections = {(row.service, row.member_id): row for row in workspace.connections.filter(own_or_shared)}
     parked = Count("executions", filter=Q(executions__status=Execution.Status.AWAITING_CONSENT))
     still_open = workspace.consent_requests.filter(own_or_shared, status=ConsentRequest.Status.OPEN)
-    gates = [(gate, gate.calls) for gate in still_open.annotate(calls=parked).order_by("pk")]
+    consents = [(consent, consent.calls) for consent in still_open.annotate(calls=parked).order_by("pk")]
     accounts = []
     for service in services_of(configuration):
         key = (service.name, member.pk if service.per_user else None)
         may_manage = service.uses_oauth and (service.per_user or member.is_admin)
-        waiting = [(gate, calls) for gate, calls in gates if may_manage and (gate.service, gate.member_id) == key]
+        waiting = [
+            (consent, calls)
+            for consent, calls in consents
+            if may_manage and (consent.service, consent.member_id) == key
+        ]
         connection = connections.get(key) if service.uses_oauth else None
         accounts.append(_account(configuration, service, connection, waiting, may_manage=may_manage))
-    return sorted(accounts, key=lambda account: (not account.gates, not account.service.per_user))
+    return sorted(accounts, key=lambda account: (not account.consents, not account.service.per_user))
 
 
 def leftovers_of(member: Member, accounts: list[AccountView]) -> list[Connection]:
@@ -94,12 +98,14 @@ def _account(
 
     state = state_of(connection, service)
     held = connection.scopes if connection and state == "connected" else service.options.scopes
-    gates = []
-    for gate, calls in waiting:
-        more = service.lacking(held, gate.scopes)
-        gates.append(GateView(gate, agent(gate.agent_slug), calls, state != "connected" or bool(more), labels(more)))
+    consents = []
+    for consent, calls in waiting:
+        more = service.lacking(held, consent.scopes)
+        consents.append(
+            ConsentView(consent, agent(consent.agent_slug), calls, state != "connected" or bool(more), labels(more))
+        )
     allowed = connection.agents if connection else []
-    listed = {*allowed, *(gate.agent.slug for gate in gates)}
+    listed = {*allowed, *(consent.agent.slug for consent in consents)}
     others = [slug for slug, each in configuration.agents.items() if not each.ended and service.serves(slug)]
     return AccountView(
         service=service,
@@ -107,7 +113,7 @@ def _account(
         connection=connection,
         may_manage=may_manage,
         permissions=labels(held) if service.uses_oauth else [],
-        gates=gates,
+        consents=consents,
         allowed=[agent(slug) for slug in allowed],
         allowable=[agent(slug) for slug in sorted(others) if slug not in listed and state == "connected"],
     )

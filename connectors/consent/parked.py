@@ -1,4 +1,4 @@
-"""Calls that wait on a consent gate go on, or are refused, once it closes."""
+"""Calls that wait on a consent request go on, or are refused, once it closes."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -12,6 +12,7 @@ from connectors import executions
 from connectors.failures import Failed
 from connectors.models import ConsentRequest, Execution
 from trust.actors import acting_as
+from trust.configuration import configuration_of
 from trust.jobs import SWEEP_BATCH, job
 
 PARKED = Execution.Status.AWAITING_CONSENT
@@ -23,20 +24,22 @@ def _due() -> Iterable[int]:
 
 
 @job(due=_due)
-def follow_gate(execution_id: int) -> None:
+def unpark(execution_id: int) -> None:
     with acting_as(None), transaction.atomic():
-        execution = Execution.objects.select_for_update().get(pk=execution_id)
-        gate = execution.consent
-        if execution.status != PARKED or gate is None or gate.status == ConsentRequest.Status.OPEN:
+        execution = executions.lock(execution_id)
+        consent = execution.consent
+        if execution.status != PARKED or consent is None or consent.status == ConsentRequest.Status.OPEN:
             return
-        if gate.status == ConsentRequest.Status.GRANTED:
+        if consent.status == ConsentRequest.Status.GRANTED:
             execution.move(Execution.Status.READY, due_at=timezone.now(), error="")
+        elif reason := configuration_of(execution.workspace).why_ended(execution.agent_slug):
+            executions.revoke(execution, reason)  # as its termination would, had that job come first
         else:
-            executions.fail(execution, Failed(gate.reason))
+            executions.fail(execution, Failed(consent.reason))
 
 
 @receiver(post_save, sender=ConsentRequest)
-def wake_when_gate_closes(instance: ConsentRequest, **kwargs: Any) -> None:
+def wake_when_consent_closes(instance: ConsentRequest, **kwargs: Any) -> None:
     if instance.has_changed("status"):
         for execution_id in instance.executions.filter(status=PARKED).values_list("pk", flat=True):
-            follow_gate.wake(execution_id)
+            unpark.wake(execution_id)

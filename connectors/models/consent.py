@@ -33,7 +33,7 @@ class Connection(Audited):
 
 
 class ConsentRequest(StateMachine):
-    """A gate: an agent needs an account that is not connected, or not open to it. Calls park on it."""
+    """An agent needs an account that is not connected, or not open to it. Calls park on it."""
 
     class Status(models.TextChoices):
         OPEN = "open"
@@ -59,12 +59,12 @@ class ConsentRequest(StateMachine):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["service", "agent_slug", "member"], condition=Q(status="open"), name="one_open_gate"
+                fields=["service", "agent_slug", "member"], condition=Q(status="open"), name="one_open_consent_request"
             ),
             models.UniqueConstraint(
                 fields=["workspace", "service", "agent_slug"],
                 condition=Q(status="open", member=None),
-                name="one_open_shared_gate",
+                name="one_open_shared_consent_request",
             ),
         ]
 

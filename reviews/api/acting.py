@@ -115,7 +115,7 @@ class Resolve(ItemEndpoint):
         item, body = self.item(kind, id), self.body(bodies.ResolveBody)
         return self.full(
             aftermath.resolve(
-                item_id=item.pk, status=body.status, result=body.result, note=body.reason or "", actor=self.actor
+                item_id=item.pk, status=body.status, result=body.result, reason=body.reason or "", actor=self.actor
             )
         )
 

@@ -19,8 +19,8 @@ def reason_to_skip(delivery: Delivery) -> str:
     if member and delivery.channel == Delivery.Channel.EMAIL and not member.wants_email:
         return "They have turned mail off."
     if delivery.purpose == Delivery.Purpose.CONSENT and delivery.event:
-        gate = ConsentRequest.objects.filter(pk=delivery.event.content["data"].get("consentId"))
-        return "It was no longer needed." if gate.exclude(status=ConsentRequest.Status.OPEN).exists() else ""
+        consent = ConsentRequest.objects.filter(pk=delivery.event.content["data"].get("consentId"))
+        return "It was no longer needed." if consent.exclude(status=ConsentRequest.Status.OPEN).exists() else ""
     if item is None or delivery.purpose not in Delivery.ASKING:
         return ""
     if item.status != ReviewItem.Status.PENDING or (item.expires_at and item.expires_at <= timezone.now()):

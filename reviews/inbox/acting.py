@@ -135,7 +135,9 @@ def revoke(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse
 @item_action
 def resolve(request: MemberRequest, queue: Queue, detail: Detail) -> HttpResponse:
     given = cleaned(forms.ResolveForm(request.POST))
-    item = aftermath.resolve(item_id=detail.item.pk, status=given["status"], note=given["reason"], actor=request.actor)
+    item = aftermath.resolve(
+        item_id=detail.item.pk, status=given["status"], reason=given["reason"], actor=request.actor
+    )
     _say(request, "Settled", item)
     return redirect(queue.url(item.pk))
 

@@ -12,8 +12,8 @@ from reviews.cards.changes import Edit, edits_of
 from reviews.cards.fields import Field, fields_of
 from reviews.inbox.rows import Row
 from reviews.inbox.timeline import Entry, timeline_of
-from reviews.models import ReviewItem
-from reviews.requirements import Ballot, Requirement
+from reviews.models import ReviewItem, Vote
+from reviews.requirements import Requirement
 from reviews.revisions import REVISERS
 from trust.actors import Actor
 from trust.errors import Refusal
@@ -25,7 +25,7 @@ Status = ReviewItem.Status
 
 class Need(NamedTuple):
     requirement: Requirement
-    approvals: list[Ballot]
+    approvals: list[Vote]
     missing: int
 
 

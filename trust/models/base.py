@@ -46,9 +46,13 @@ class Audited(PreparedWrites):
     def has_changed(self, name: str) -> bool:
         return name in self._stored and self._stored[name] != getattr(self, name)
 
-    def change(self, **values: Any) -> None:
+    def fill(self, **values: Any) -> None:
+        """Set these columns without saving."""
         for name, value in values.items():
             setattr(self, name, value)
+
+    def change(self, **values: Any) -> None:
+        self.fill(**values)
         self.save(update_fields=list(values))
 
 

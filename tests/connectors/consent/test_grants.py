@@ -13,7 +13,7 @@ from django.core import serializers
 from django.core.management import CommandError, call_command
 from django.db import connection
 
-from connectors.consent import gates
+from connectors.consent import asking
 from connectors.models import Connection, ConsentRequest, Execution
 from reviews.release import release
 from tests.connectors.consent.people import connect, events, outcome
@@ -49,7 +49,7 @@ def test_five_calls_with_an_expired_token_make_one_refresh(transactional_db, cas
 
 
 @pytest.mark.postgres
-def test_calls_that_race_share_one_gate(transactional_db, cast, note):
+def test_calls_that_race_share_one_request(transactional_db, cast, note):
     items = [note(str(number), run=False) for number in range(5)]
     at_once(*(lambda item=item: release.run(item["id"]) for item in items))
     sweep()  # for any that had to wait for a thread
@@ -59,13 +59,13 @@ def test_calls_that_race_share_one_gate(transactional_db, cast, note):
 def test_consent_that_comes_while_a_call_is_being_refused_is_not_missed(cast, provider, connected, note, monkeypatch):
     grant, item = Connection.objects.get(), note(run=False)
     grant.change(agents=[])
-    ask = gates.ask
+    ask = asking.ask
 
     def allow_just_before_it_parks(need):
         grant.change(agents=["bot"])
         return ask(need)
 
-    monkeypatch.setattr(gates, "ask", allow_just_before_it_parks)
+    monkeypatch.setattr(asking, "ask", allow_just_before_it_parks)
     assert outcome(cast, item)["status"] == "done"
     assert cast.event_types(item).count("execution_started") == 2 and not ConsentRequest.objects.exists()
 

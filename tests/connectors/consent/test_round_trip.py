@@ -52,7 +52,7 @@ def test_connecting_rotating_losing_the_grant_and_disconnecting_in_a_browser(bro
     assert outcome(cast, note("fourth"))["status"] == "awaiting_consent"
 
 
-def test_refusing_at_the_service_declines_the_gate(browse, cast, provider, note):
+def test_refusing_at_the_service_declines_the_request(browse, cast, provider, note):
     item = note()
     page = browse("alice", "/connections/")
     click(page, "Connect")

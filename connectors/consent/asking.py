@@ -1,7 +1,7 @@
-"""Opening and closing consent gates.
+"""Opening and closing consent requests.
 
-A service's gates and grants change under its connector's row lock, so a call can never park just after the consent
-that it waits for. That lock is taken after an execution's, so closing a gate leaves its calls to `parked.follow_gate`.
+A service's requests and grants change under its connector's row lock, so a call can never park just after the consent
+that it waits for. That lock is taken after an execution's, so closing a request leaves its calls to `parked.unpark`.
 """
 
 from collections.abc import Iterable, Iterator
@@ -30,25 +30,29 @@ def service_locked(workspace: Workspace, name: str) -> Iterator[None]:
         yield
 
 
-def open_gates(workspace: Workspace, name: str, member: Member | None) -> QuerySet[ConsentRequest]:
+def open_requests(workspace: Workspace, name: str, member: Member | None) -> QuerySet[ConsentRequest]:
     return workspace.consent_requests.filter(service=name, member=member, status=Status.OPEN).order_by("pk")
 
 
-def need_of(gate: ConsentRequest, service: Service) -> Need:
+def need_of(consent: ConsentRequest, service: Service) -> Need:
     return Need(
-        workspace=gate.workspace, service=service, agent=gate.agent_slug, member=gate.member, scopes=tuple(gate.scopes)
+        workspace=consent.workspace,
+        service=service,
+        agent=consent.agent_slug,
+        member=consent.member,
+        scopes=tuple(consent.scopes),
     )
 
 
 def ask(need: Need) -> ConsentRequest | None:
-    """The one open gate for this agent, service and person; or `None`, if consent has come in the meantime."""
+    """The one open request for this agent, service and person; or `None`, if consent has come in the meantime."""
     with service_locked(need.workspace, need.service.name):
         if need.is_met_by(need.connections.first()):
             return None
-        gate = open_gates(need.workspace, need.service.name, need.member).filter(agent_slug=need.agent).first()
-        if gate and not time_out_if_due(gate):
-            gate.change(scopes=sorted({*gate.scopes, *need.scopes}))
-            return gate
+        consent = open_requests(need.workspace, need.service.name, need.member).filter(agent_slug=need.agent).first()
+        if consent and not time_out_if_due(consent):
+            consent.change(scopes=sorted({*consent.scopes, *need.scopes}))
+            return consent
         hours = configuration_of(need.workspace).settings.expiry_hours
         return ConsentRequest.objects.create(
             workspace=need.workspace,
@@ -68,27 +72,29 @@ def _admin_to_ask(need: Need) -> str:
     return last if last and last in admins else next(iter(admins), "")
 
 
-def close(gate: ConsentRequest, status: str, reason: str = "") -> None:
-    gate.move(status, reason=reason, closed_at=timezone.now())
+def close(consent: ConsentRequest, status: str, reason: str = "") -> None:
+    consent.move(status, reason=reason, closed_at=timezone.now())
 
 
-def time_out_if_due(gate: ConsentRequest) -> bool:
-    if gate.status != Status.OPEN or gate.expires_at is None or gate.expires_at > timezone.now():
+def time_out_if_due(consent: ConsentRequest) -> bool:
+    if consent.status != Status.OPEN or consent.expires_at is None or consent.expires_at > timezone.now():
         return False
-    reason = f"{gate.asked or 'An admin'} did not let {agent_label(gate.agent_slug)} use {gate.service} in time."
-    with acting_as(Actor.automatic(gate.workspace, "deadline")):
-        close(gate, Status.TIMED_OUT, reason)
+    reason = (
+        f"{consent.asked or 'An admin'} did not let {agent_label(consent.agent_slug)} use {consent.service} in time."
+    )
+    with acting_as(Actor.automatic(consent.workspace, "deadline")):
+        close(consent, Status.TIMED_OUT, reason)
     return True
 
 
 def grant_those_met(connection: Connection, service: Service) -> None:
-    for gate in open_gates(connection.workspace, service.name, connection.member):
-        if not time_out_if_due(gate) and need_of(gate, service).is_met_by(connection):
-            close(gate, Status.GRANTED)
+    for consent in open_requests(connection.workspace, service.name, connection.member):
+        if not time_out_if_due(consent) and need_of(consent, service).is_met_by(connection):
+            close(consent, Status.GRANTED)
 
 
 def _pointless() -> dict[str, Q]:
-    """Gates that nobody should be asked about any more, by the reason."""
+    """Requests that nobody should be asked about any more, by the reason."""
     agents = Agent.objects.filter(workspace=OuterRef("workspace"), slug=OuterRef("agent_slug"))
     connectors = Connector.objects.filter(workspace=OuterRef("workspace"), name=OuterRef("service"))
     calls = Execution.objects.filter(consent=OuterRef("pk"))
@@ -106,14 +112,14 @@ def _due() -> Iterable[int]:
 
 
 @job(due=_due)
-def keep_gate(gate_id: int) -> None:
-    gate = ConsentRequest.objects.get(pk=gate_id)
-    with acting_as(None), service_locked(gate.workspace, gate.service):
+def close_if_due(consent_id: int) -> None:
+    consent = ConsentRequest.objects.get(pk=consent_id)
+    with acting_as(None), service_locked(consent.workspace, consent.service):
         # Its own lock too, since the connector may be gone.
-        gate = ConsentRequest.objects.select_for_update(no_key=True).get(pk=gate_id)
-        if gate.status != Status.OPEN or time_out_if_due(gate):
+        consent = ConsentRequest.objects.select_for_update(no_key=True).get(pk=consent_id)
+        if consent.status != Status.OPEN or time_out_if_due(consent):
             return
         for reason, condition in _pointless().items():
-            if ConsentRequest.objects.filter(condition, pk=gate_id).exists():
-                close(gate, Status.CANCELLED, f"The request for consent was withdrawn: {reason}.")
+            if ConsentRequest.objects.filter(condition, pk=consent_id).exists():
+                close(consent, Status.CANCELLED, f"The request for consent was withdrawn: {reason}.")
                 return

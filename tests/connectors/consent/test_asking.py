@@ -1,6 +1,8 @@
 import pytest
 
-from connectors.models import Connection
+from connectors.consent.asking import close_if_due
+from connectors.consent.parked import unpark
+from connectors.models import Connection, ConsentRequest
 from tests.connectors.consent.people import connect, events, outcome, press
 from tests.support.cast import sweep
 
@@ -12,7 +14,7 @@ WORKFLOW = {
 }
 
 
-def test_calls_park_on_one_gate_and_all_resume_once_the_user_connects(cast, provider, note):
+def test_calls_park_on_one_request_and_all_resume_once_the_user_connects(cast, provider, note):
     items = [note(text) for text in ("a", "b", "c")]
     assert {outcome(cast, item)["status"] for item in items} == {"awaiting_consent"}
     assert provider.requests == []
@@ -49,7 +51,7 @@ def test_a_grant_serves_only_its_own_user_and_the_agents_allowed(cast, provider,
     assert [request.path for request in provider.requests[trips:]] == ["/api/notes"]
 
 
-def test_connecting_without_a_gate_allows_no_agent(cast, provider, note):
+def test_connecting_without_a_request_allows_no_agent(cast, provider, note):
     connect(cast, provider, "alice")
     assert outcome(cast, note())["status"] == "awaiting_consent"
 
@@ -60,7 +62,7 @@ def test_an_agent_that_was_removed_has_to_ask_again(cast, provider, note):
     assert outcome(cast, note())["status"] == "awaiting_consent"
 
 
-def test_nobody_else_can_answer_a_gate_not_even_an_admin(cast, provider, note):
+def test_nobody_else_can_answer_a_request_not_even_an_admin(cast, provider, note):
     item = note()
     assert "already closed" in press(cast, "admin", "decline", agent="bot")
     connect(cast, provider, "admin", agent="bot")
@@ -77,7 +79,7 @@ def test_declining_refuses_the_parked_calls(cast, provider, note):
     assert provider.calls == []
 
 
-def test_a_gate_times_out_with_the_timeout_event_alone(cast, note, later):
+def test_a_request_times_out_with_the_timeout_event_alone(cast, note, later):
     item = note()
     later(hours=71)
     assert outcome(cast, item)["status"] == "awaiting_consent"
@@ -127,7 +129,7 @@ def test_a_run_shows_that_it_waits_for_consent_and_then_finishes(cast, provider,
     assert cast.alice.run(run)["status"] == "completed"
 
 
-def test_a_workflow_without_an_agent_has_a_gate_of_its_own(cast, provider, crm):
+def test_a_workflow_without_an_agent_has_a_request_of_its_own(cast, provider, crm):
     cast.configure({"workflows/log.yaml": WORKFLOW})
     run = cast.alice.start("log")
     cast.admin.approve(run["pause"])
@@ -136,7 +138,7 @@ def test_a_workflow_without_an_agent_has_a_gate_of_its_own(cast, provider, crm):
     assert cast.alice.run(run)["status"] == "completed"
 
 
-def test_an_approval_taken_back_while_parked_never_runs_and_closes_its_gate(cast, provider, note):
+def test_an_approval_taken_back_while_parked_never_runs_and_closes_its_request(cast, provider, note):
     item = note()
     assert cast.admin.on(item, "revoke").status_code == 200
     sweep()
@@ -155,16 +157,27 @@ def test_a_policy_added_while_parked_still_stops_the_call(cast, provider, note):
 @pytest.mark.parametrize(
     ("end", "why"),
     [
-        (lambda cast: cast.row("bot").change(terminated=True), "its agent is no longer active"),
         (lambda cast: cast.row("alice").change(is_active=False), "the person is no longer active"),
         (lambda cast: cast.configure({"connectors.yaml": None}), "its connector was removed"),
     ],
 )
-def test_a_gate_that_nobody_can_answer_is_withdrawn(cast, note, end, why):
+def test_a_request_that_nobody_can_answer_is_withdrawn(cast, note, end, why):
     item = note()
     end(cast)
     execution = outcome(cast, item)
     assert execution["status"] == "failed" and why in execution["error"]
+
+
+@pytest.mark.parametrize("consent_first", [False, True])
+def test_a_terminated_agents_parked_call_is_revoked_whichever_job_comes_first(cast, note, consent_first):
+    item = note()
+    cast.row("bot").change(terminated=True)
+    for job in (close_if_due, unpark) if consent_first else ():
+        [key] = job.due()
+        job.run(key)
+    execution = outcome(cast, item)
+    assert (execution["status"], execution["error"]) == ("revoked", "The agent bot is no longer active.")
+    assert ConsentRequest.objects.get().reason.endswith("its agent is no longer active.")
 
 
 @pytest.mark.parametrize(("user", "why"), [(None, "needs `onBehalfOf`"), ("stranger", "not an active member")])
