@@ -1,4 +1,4 @@
-"""docs/python-api.txt lists what other packages may rely on. A line may be added to it, and never taken away."""
+"""docs/python-api.txt lists what other packages may rely on. It may gain lines and optional parameters, no more."""
 
 import dataclasses
 import inspect
@@ -7,8 +7,10 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from countersign_client import Countersign
+from countersign_client import AsyncCountersign, Countersign, Gate
 from pydantic import BaseModel
+
+from connectors.plugins import ActionPlugin, SourcePlugin
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 _, *SECTIONS = re.split(r"(?m)^\[(.+)\]$", (DOCS / "python-api.txt").read_text())
@@ -60,6 +62,20 @@ def test_every_promised_name_is_there_and_is_called_as_promised(path):
     actual = {line for name in module.__all__ for line in lines_for(name, getattr(module, name))}
     assert [line for line in PROMISED[path] if line not in actual] == []
     assert {re.match(r"\w+", line)[0] for line in PROMISED[path]} == set(module.__all__)
+
+
+@pytest.mark.parametrize("plugin", [ActionPlugin, SourcePlugin])
+def test_a_plugin_need_give_no_field_beyond_those_promised(plugin):
+    required = {f"{plugin.__name__}.{name}" for name, field in plugin.model_fields.items() if field.is_required()}
+    assert required - set(PROMISED["connectors.plugins"]) == set()
+
+
+def test_the_async_client_awaits_every_operation_that_the_other_blocks_on():
+    blocking, awaiting = Countersign(), AsyncCountersign()
+    operations = [name for name, member in vars(Gate).items() if type(member).__name__ == "_Operation"]
+    assert "propose" in operations
+    for name in operations:
+        assert call_of(name, getattr(awaiting, name)) == call_of(name, getattr(blocking, name)) + " awaited"
 
 
 def test_the_docs_import_nothing_that_is_not_promised():

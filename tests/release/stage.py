@@ -36,6 +36,8 @@ class Stage:
 
     def apply(self, files):
         self.command("apply", write_files(self.folder, files))
+        paths = (path for path in self.folder.rglob("*") if path.is_file())
+        self.kept["files"] = {path.relative_to(self.folder).as_posix(): path.read_text() for path in paths}
 
     def give_token(self, name, *owner, **where):
         self.kept["tokens"][name] = token = self.command("token", "create", *owner, **where)

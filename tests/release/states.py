@@ -1,5 +1,6 @@
 """Every state that a release's database must hold, read from today's models."""
 
+import re
 from itertools import product
 
 from django.apps import apps
@@ -8,6 +9,8 @@ from tests.release.stored import ROOT
 
 # Those that scenes.py has learnt to make since the newest release. Empty this when the next database is made.
 SINCE_THE_NEWEST_RELEASE = set()
+# Tables and columns that a migration has renamed, old to new. A release's states are SQL in the names of its day.
+RENAMED = {}
 
 # A status is wanted once for each of these.
 SORTED_BY = {"reviews_reviewitem": "kind", "connectors_execution": "run_by", "reviews_delivery": "channel"}
@@ -42,6 +45,14 @@ UNNAMED = {
     "django_session": ["TRUE"],
     "mfa_authenticator": ["type = 'totp'"],
 }
+
+
+def states_of(release):
+    """How many rows the release had in each state, in today's names."""
+    return {
+        re.sub(r"\w+", lambda name: RENAMED.get(name[0], name[0]), state): rows
+        for state, rows in release.manifest["states"].items()
+    }
 
 
 def our_apps():

@@ -55,6 +55,6 @@ def query(database, statement):
 
 
 def count_states(database, states):
-    """A state is a table, with or without a WHERE. It is SQL so that it outlives the models that named it."""
+    """A state is a table, with or without a WHERE."""
     with closing(sqlite3.connect(database)) as connection:
         return {state: connection.execute(f"SELECT COUNT(*) FROM {state}").fetchone()[0] for state in states}

@@ -3,7 +3,7 @@
 import pytest
 from django.db.migrations.loader import MigrationLoader
 
-from tests.release.states import SINCE_THE_NEWEST_RELEASE, wanted_states
+from tests.release.states import SINCE_THE_NEWEST_RELEASE, states_of, wanted_states
 from tests.release.stored import ROOT, Release, checksum, query
 
 
@@ -19,5 +19,5 @@ def test_no_released_migration_is_changed_or_missing(release, tmp_path):
 
 
 def test_the_generator_makes_every_state_that_the_models_name():
-    made = {*Release.all()[-1].manifest["states"], *SINCE_THE_NEWEST_RELEASE}
+    made = {*states_of(Release.all()[-1]), *SINCE_THE_NEWEST_RELEASE}
     assert wanted_states() - made == set(), "Make these in scenes.py, and list them in SINCE_THE_NEWEST_RELEASE."

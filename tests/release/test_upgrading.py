@@ -13,10 +13,12 @@ import pytest
 from tests.connectors.consent.provider import Credential
 from tests.project.accounts.steps import code_for
 from tests.release.doubles import ENVIRONMENT, doubles, email
+from tests.release.states import states_of
 from tests.release.stored import ROOT, Release, count_states, query
 from tests.support.cast import refusal
 from tests.support.installation import Installation, RemoteApi
 from tests.support.loopback import eventually
+from tests.support.verbs import write_files
 from trust.evidence.verifying import read_checkpoint, verify
 
 DOWNTIME_SECONDS = 600  # longer than the server's lease on a call, and shorter than an agent's
@@ -42,6 +44,10 @@ class Upgraded:
         for account, token in self.kept["refreshTokens"].items():
             world.crm.refresh_tokens[token] = Credential(account, "")
         release.unpack(installation.home)
+
+    def apply(self, files):
+        folder = write_files(self.installation.folder / "workspace", files)
+        return self.installation.cli("apply", folder, "--workspace", "acme")
 
     def browser(self, name=None):
         cookies = {"csrftoken": CSRF, **(self.kept["sessions"][name] if name else {})}
@@ -71,8 +77,11 @@ def site(request, tmp_path):
 
 def test_a_releases_installation_migrates_reads_as_it_did_and_finishes_its_work(site):
     site.installation.cli("migrate")
-    counted = count_states(site.database, site.kept["states"])
-    assert [state for state, rows in site.kept["states"].items() if counted[state] < rows] == []
+    then = states_of(site.release)
+    now = count_states(site.database, then)
+    assert [state for state, rows in then.items() if now[state] < rows] == []
+    # The files of that day are still valid, and mean what they meant.
+    assert "Applied 0 changes" in site.apply(site.kept["files"]).stdout
 
     # With a broker and no worker, nothing moves while it is being read.
     site.installation.env["CELERY_BROKER_URL"] = "memory://"
