@@ -7,7 +7,7 @@ import httpx2
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from trust.json_schema import UserSchema
-from trust.specs import ActionId, Name, Path, Slug, Spec, Switch, one_or_many
+from trust.specs import ActionId, Name, Path, Slug, Spec, Switch, one_or_many, spelt
 
 # A name, or an IPv4 or IPv6 address. The URL parser escapes what a host cannot hold, where we want it refused.
 _HOST = re.compile(rb"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9A-Fa-f.]*:[0-9A-Fa-f:.]+")
@@ -36,10 +36,14 @@ def _upper(value: object) -> object:
 
 
 Address = Annotated[str, Field(max_length=2000), AfterValidator(_web_address)]
-SecretName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]*$", max_length=100), AfterValidator(str.upper)]
+SecretName = Annotated[
+    str,
+    spelt(r"^[A-Za-z0-9_]*$", "must be the NAME of a COUNTERSIGN_SECRET_NAME variable, not its value", max_length=100),
+    AfterValidator(str.upper),
+]
 
 Scopes = Annotated[
-    list[Annotated[str, Field(pattern=r"^[!-~]+$", max_length=200)]],
+    list[Annotated[str, spelt(r"^[!-~]+$", "must be one scope, in ASCII with no spaces", max_length=200)]],
     BeforeValidator(lambda value: value.split() if isinstance(value, str) else value),
 ]
 

@@ -9,6 +9,7 @@ from trust.actors import SIGNED_IN, Actor
 from trust.errors import Conflict, Forbidden
 from trust.models import Member
 from trust.prepared import Prepared, Slot
+from trust.rules import in_words
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def _seats_of_member(
         return seats
     if member.is_admin:
         return [Seat(member.email, member.names, override=True)]
-    whose = ", ".join(item.approvers)
+    whose = ", ".join(map(in_words, item.approvers))
     raise Forbidden(f"This is for {whose} to decide." if whose else "Nobody was asked to decide this.")
 
 

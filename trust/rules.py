@@ -20,6 +20,10 @@ def agents_behind(agent: str, started_by: str) -> list[str]:
     return [slug for slug in dict.fromkeys([agent, starter]) if slug]
 
 
+def in_words(approver: str) -> str:
+    return "an admin" if approver == ADMINS else approver
+
+
 def _approver(name: str) -> str:
     name = name.strip().lower()
     if "@" in name:

@@ -1,5 +1,6 @@
 """The base of every shape that comes from outside, in a workspace file or a request body."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Annotated, Any, ClassVar, Self
@@ -34,6 +35,20 @@ _PLAIN_MESSAGES = {
     "float_type": "must be a number, without quotes",
     "int_type": "must be a whole number, without quotes",
 }
+_PATTERN_MESSAGES: dict[str, str] = {}
+
+
+def spelt(pattern: str, message: str, *, max_length: int) -> Any:
+    """Text that must match `pattern`. Schemas publish the pattern, and a person gets `message`."""
+    _PATTERN_MESSAGES[pattern] = message
+    return Field(pattern=pattern, max_length=max_length)
+
+
+def _in_plain_words(fault: ErrorDetails) -> str:
+    if message := _PLAIN_MESSAGES.get(fault["type"]) or _PATTERN_MESSAGES.get(fault.get("ctx", {}).get("pattern", "")):
+        return message
+    message = fault["msg"].removeprefix("Value error, ").replace(" after validation", "")
+    return re.sub("^(Input|String|List|Dictionary) should", "must", message)
 
 
 def _from_word(value: object) -> object:
@@ -53,14 +68,28 @@ def email_address(value: str) -> str:
 
 
 Switch = Annotated[bool, BeforeValidator(_from_word)]
-Slug = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=100), AfterValidator(str.lower)]
-ActionId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.:/-]*$", max_length=200), AfterValidator(str.lower)]
-ActionGlob = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:/*?-]+$", max_length=200), AfterValidator(str.lower)]
+Slug = Annotated[
+    str,
+    spelt(r"^[A-Za-z0-9][A-Za-z0-9_-]*$", "must be a name like support-bot: A to Z, digits, _ and -", max_length=100),
+    AfterValidator(str.lower),
+]
+ActionId = Annotated[
+    str,
+    spelt(
+        r"^[A-Za-z0-9_][A-Za-z0-9_.:/-]*$", "must be an id like crm.update: A to Z, digits and _.:/-", max_length=200
+    ),
+    AfterValidator(str.lower),
+]
+ActionGlob = Annotated[
+    str,
+    spelt(r"^[A-Za-z0-9_.:/*?-]+$", "must be one action id, or a pattern like crm.*", max_length=200),
+    AfterValidator(str.lower),
+]
 Email = Annotated[str, Field(max_length=254), AfterValidator(email_address)]
 Name = Annotated[str, Field(max_length=200)]
 Key = Annotated[str, Field(min_length=1, max_length=255)]
 Note = Annotated[str, Field(max_length=10_000)]
-Path = Annotated[str, Field(pattern=r"^[^.]+(\.[^.]+)*$", max_length=200)]
+Path = Annotated[str, spelt(r"^[^.]+(\.[^.]+)*$", "must be a field, or a path like order.total", max_length=200)]
 Hours = Annotated[float, Field(ge=0, le=87_600)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Level = Annotated[int, Field(ge=1, le=5)]
@@ -109,11 +138,11 @@ class Spec(BaseModel):
 
     @classmethod
     def _explain(cls, fault: ErrorDetails) -> InitErrorDetails:
-        message = _PLAIN_MESSAGES.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+        message = _in_plain_words(fault)
         if fault["type"] == "extra_forbidden":
             key = str(fault["loc"][-1])
             message = "is given twice" if key in cls.model_fields else "unknown key" + did_you_mean(key, cls._keys())
-        explained = PydanticCustomError("explained", "{message}", {"message": message.replace("Input should", "must")})
+        explained = PydanticCustomError("explained", "{message}", {"message": message})
         return {"type": explained, "loc": fault["loc"], "input": fault["input"]}
 
     @classmethod

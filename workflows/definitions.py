@@ -11,7 +11,7 @@ from trust.conditions import Condition
 from trust.json_schema import UserSchema
 from trust.jsondata import JSONObject
 from trust.rules import AGENT_PREFIX, Terms
-from trust.specs import ActionId, Level, Name, Note, Share, Slug, Spec, Switch, did_you_mean, one_or_many
+from trust.specs import ActionId, Level, Name, Note, Share, Slug, Spec, Switch, did_you_mean, one_or_many, spelt
 from trust.time_zones import known_zones
 
 MAX_STEPS = 200
@@ -52,7 +52,7 @@ def _one_of(*types: str, what: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-StepName = Annotated[str, Field(pattern=r"^[\w-]+$", max_length=100)]
+StepName = Annotated[str, spelt(r"^[\w-]+$", "may hold only letters, digits, _ and -", max_length=100)]
 Agents = Annotated[list[Slug], BeforeValidator(_agent_slugs)]
 Availability = Literal["active", "disabled", "draft"]
 

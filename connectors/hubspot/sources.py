@@ -9,13 +9,15 @@ from connectors.accounts import account_for
 from connectors.hubspot import client
 from connectors.sources import Fetch, Fetched, source_kind
 from trust.jsondata import JSONObject
-from trust.specs import Name, Spec
+from trust.specs import Name, Spec, spelt
 
 PAGE_SIZE = 100
 
+ObjectType = Annotated[str, spelt(client.NAME, "may hold only letters, digits, - and _", max_length=100)]
+
 
 class HubSpotSource(Spec):
-    object_type: Annotated[str, Field(pattern=client.NAME, max_length=100), AfterValidator(client.plural)] = "contacts"
+    object_type: Annotated[ObjectType, AfterValidator(client.plural)] = "contacts"
     properties: list[Name] = []  # none means HubSpot's own choice
     limit: Annotated[int, Field(ge=1, le=1000)] = 100
 

@@ -1,9 +1,8 @@
 """Requirements, policies and rules in the few words that a list has room for."""
 
-from reviews.cards.wording import in_words
 from reviews.requirements import Requirement
 from trust.models import TrustRule
-from trust.rules import Policy
+from trust.rules import Policy, in_words
 
 ROUTES_HELP = "Any of email, slack (a direct message) and slack:#channel, with commas between them."
 

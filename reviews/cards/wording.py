@@ -7,7 +7,6 @@ from django.utils.text import get_text_list
 from connectors.models import Execution
 from reviews.authority import approvals_of
 from reviews.models import ReviewItem
-from trust.rules import ADMINS
 from trust.visible import visible
 
 
@@ -49,10 +48,6 @@ KIND_ICONS = {"action": "bolt", "workflow": "flow", "mission": "flow", "request"
 
 def title_of(item: ReviewItem) -> str:
     return visible(item.masked(item.title))
-
-
-def in_words(approver: str) -> str:
-    return "an admin" if approver == ADMINS else approver
 
 
 def who(name: str, type: str) -> str:

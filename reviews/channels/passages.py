@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 from reviews.cards.card import Card, Operation
 from reviews.cards.fields import Field
-from reviews.cards.wording import at_the_deadline, in_words
+from reviews.cards.wording import at_the_deadline
 from reviews.models import Delivery, ReviewItem
 from trust.addresses import absolute_url
+from trust.rules import in_words
 from trust.visible import visible
 
 

@@ -1,6 +1,7 @@
 """`{% load pages %}`: icons, times, and other people's text."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 
 import nh3
@@ -12,6 +13,7 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from trust.models import Member
+from trust.rules import ADMINS
 from trust.visible import ESCAPE, visible
 
 register = template.Library()
@@ -38,6 +40,11 @@ def literal(text: object) -> SafeString:
 def prose(text: object) -> SafeString:
     """As `literal`, for our own sentences, in which backticks set a name apart."""
     return mark_safe(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", literal(text)))
+
+
+@register.filter
+def approvers(names: Iterable[str]) -> str:
+    return ", ".join("the admins" if name == ADMINS else name for name in names)
 
 
 @register.filter

@@ -16,7 +16,9 @@ def test_nobody_is_told_that_a_deadline_will_approve_a_question_with_no_answer(c
     assert (cast.bot.run(run)["status"], cast.bot.read(run["pause"])["status"]) == ("failed", "expired")
 
 
-def test_a_mail_names_the_admins_in_words(cast, smtp):
+def test_a_mail_a_refusal_and_the_card_name_the_admins_in_words(cast, smtp):
     cast.configure(policies=[{"trigger": "billing.refund", "requiredApprover": "role:admin"}])
-    cast.bot.refund(120)
+    item = cast.bot.refund(120)
     assert "for approval from an admin." in text_of(mails(smtp)[0])
+    assert cast.alice.decide(item).json()["error"]["message"] == "This is for an admin to decide."
+    assert "One from <strong>the admins</strong>" in cast.signed_in("admin").get(item["url"]).text

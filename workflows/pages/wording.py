@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from reviews.cards.wording import Mark, in_words
+from reviews.cards.wording import Mark
+from trust.rules import in_words
 from workflows.definitions import (
     ActionStep,
     ApproveStep,
