@@ -15,7 +15,7 @@ class Workspace(Configured):
     claim_hours = models.FloatField(
         "approvals lapse after (hours)", default=168, help_text="For an approved action that its agent never claims."
     )
-    heartbeat_schedule = models.CharField(max_length=200, blank=True, help_text="Stored for your agents to read.")
+    heartbeat_schedule = models.CharField(max_length=200, blank=True, help_text="Only stored. It wakes no agent.")
     paused = models.BooleanField(default=False, help_text="Refuses new proposals and holds approved work back.")
     sha = models.CharField("configuration hash", max_length=64, editable=False)
 
