@@ -93,7 +93,7 @@ class Countersign(Contender):
         self.env["COUNTERSIGN_TOKEN_RATE"] = "1000000"
         self.cli("migrate")
         self.configure(FILES)
-        self.bot, self.approver = self.agent("bot").token, self.person(APPROVER, "--role", "admin").token
+        self.bot, self.approver = self.agent("bot").token, self.person(APPROVER).token
         if broker:
             self.start("worker")
         self.server = self.serve("--workers", workers)
