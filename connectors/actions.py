@@ -50,6 +50,8 @@ class Action:
     agents: Sequence[str] = ("*",)
     # Gives an input its one spelling before anything judges it. The input may not be valid yet.
     normal_form: Callable[[JSONObject], JSONObject] | None = None
+    # Fills in the defaults that a schema cannot state, given the input in normal form and the agent's slug.
+    spell_out: Callable[[JSONObject, str], JSONObject] | None = None
     # Returns the result or raises a `Failure`. Without it, the caller runs the action.
     run: Callable[[Call], JSON] | None = None
     # Problems that a schema cannot express, by field. Called under locks, so it must not use the network.
@@ -59,10 +61,11 @@ class Action:
     # The input field whose keys `read_before` gives the present values of.
     overwrites: str = ""
 
-    def completed(self, input: JSONObject) -> JSONObject:
-        """With the schema's defaults, so that the card shows every value that will run."""
+    def completed(self, input: JSONObject, *, agent: str) -> JSONObject:
+        """With its defaults, so that the card shows every value that will run."""
         filled = with_defaults(self.input_schema, input)
-        return self.normal_form(filled) if self.normal_form else filled
+        normal = self.normal_form(filled) if self.normal_form else filled
+        return self.spell_out(normal, agent) if self.spell_out else normal
 
     def serves(self, agent: str) -> bool:
         return not {"*", agent}.isdisjoint(self.agents)

@@ -73,7 +73,7 @@ def read_before(item: ReviewItem, *, input: JSONObject) -> JSON:
     action = find_action(configuration_of(item.workspace), item.action_id)
     if action.read_before is None:
         return None
-    call = call_of(item, input=action.completed(input))
+    call = call_of(item, input=action.completed(input, agent=item.agent_slug))
     if action.problems(call) or judge(item, input=call.input).denied:
         return None
     try:

@@ -81,7 +81,7 @@ def propose(proposal: Proposal) -> tuple[ReviewItem, bool]:
 
 def _unsaved(proposal: Proposal) -> ReviewItem:
     action = find_action(configuration_of(proposal.workspace), proposal.action_id)
-    input = action.completed(proposal.input)
+    input = action.completed(proposal.input, agent=proposal.agent)
     return ReviewItem(
         workspace=proposal.workspace,
         kind=proposal.kind,

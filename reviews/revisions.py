@@ -43,7 +43,7 @@ def plan_revision(item: ReviewItem, *, input: JSONObject, field: str, before: JS
             raise Invalid.fields({field: f"this {item.kind} item has nothing to edit"})
         return Revision({"input": input, **REVISERS[item.kind](item, input)})
 
-    input = find_action(configuration_of(item.workspace), item.action_id).completed(input)
+    input = find_action(configuration_of(item.workspace), item.action_id).completed(input, agent=item.agent_slug)
     judgement = judge(item, input=input)
     if problems := judgement.action.problems(call_of(item, input=input)):
         raise Invalid.fields(problems, under=field)

@@ -92,7 +92,7 @@ def _preview(run: Run, input: JSONObject) -> list[JSONObject]:
         if step.when and not undecided and not step.when.evaluate(context):
             continue
         action, filling = find_action(configuration_of(run.workspace), step.action), Interpolation(context)
-        filled = action.completed(filling.fill(step.input))
+        filled = action.completed(filling.fill(step.input), agent=run.agent_slug)
         previews.append(
             {
                 "step": step.name,
@@ -119,7 +119,7 @@ def gate_that_showed(run: Run, step: ActionStep, input: JSONObject) -> ReviewIte
     action = find_action(configuration_of(run.workspace), step.action)
     if action.read_before:
         return None  # the gate did not show what it would overwrite
-    wanted = canonical([step.name, action.completed(input), action.destination])
+    wanted = canonical([step.name, action.completed(input, agent=run.agent_slug), action.destination])
     shown = (canonical([each["step"], each["input"], each["destination"]]) for each in gate.context.get("actions", []))
     return gate if wanted in shown else None
 

@@ -85,9 +85,8 @@ def _task_problems(task: Task, run: Run) -> dict[str, str]:
         return {"actionId": f"{task.action_id} is not a declared action{hint}"} if undeclared else {}
     if action.built_in_trigger:
         return {}  # an earlier task may make it valid; it is checked when its turn comes
-    call = Call(
-        workspace=run.workspace, configuration=configuration, input=action.completed(task.input), agent=run.agent_slug
-    )
+    input = action.completed(task.input, agent=run.agent_slug)
+    call = Call(workspace=run.workspace, configuration=configuration, input=input, agent=run.agent_slug)
     return {f"input.{path}": problem for path, problem in action.problems(call).items()}
 
 

@@ -1,5 +1,7 @@
 from collections.abc import Callable
+from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 from pydantic.alias_generators import to_snake
@@ -16,12 +18,17 @@ from trust.specs import Spec
 Problems = dict[str, str]
 
 
-def _requester(call: Call, configuration: Configuration) -> AgentProfile:
-    return configuration.agents.get(call.agent) or AgentProfile(slug="undeclared", autonomy_level=1)
+def _requester(agent: str, configuration: Configuration) -> AgentProfile:
+    return configuration.agents.get(agent) or AgentProfile(slug="undeclared", autonomy_level=1)
+
+
+def _hire_defaults(hire: Hire, requester: AgentProfile) -> JSONObject:
+    actions = requester.actions if hire.actions is None else hire.actions
+    return {"autonomy_level": hire.autonomy_level, "actions": list(actions)}
 
 
 def _hire_problems(hire: Hire, call: Call, configuration: Configuration) -> Problems:
-    requester = _requester(call, configuration)
+    requester = _requester(call.agent, configuration)
     if hire.slug in configuration.agents:
         return {"slug": "is already in use"}
     if hire.autonomy_level > requester.autonomy_level:
@@ -43,7 +50,7 @@ def _hire(hire: Hire, call: Call) -> JSONObject:
         description=hire.description or hire.role,
         autonomy_level=hire.autonomy_level,
         monthly_budget_usd=hire.monthly_budget_usd,
-        actions=_requester(call, call.configuration).actions if hire.actions is None else hire.actions,
+        actions=hire.actions or [],
     )
     return {"slug": hire.slug, "hired": True}
 
@@ -72,6 +79,11 @@ def _strategy_problems(change: StrategyChange, call: Call, configuration: Config
     return {} if change.settings.model_dump(exclude_none=True) else {"settings": "must change something"}
 
 
+def _strategy_defaults(change: StrategyChange, requester: AgentProfile) -> JSONObject:
+    """A webhook that names no events hears them all."""
+    return {"settings": change.settings.model_dump(mode="json", exclude_none=True)}
+
+
 def _change_strategy(change: StrategyChange, call: Call) -> JSONObject:
     settings, workspace = change.settings, call.workspace
     workspace.change(**settings.model_dump(by_alias=False, exclude_none=True, exclude={"webhooks"}))
@@ -96,6 +108,7 @@ def _trigger(
     spec: type[Spec],
     problems: Callable[[Any, Call, Configuration], Problems],
     effect: Callable[[Any, Call], JSONObject],
+    defaults: Callable[[Any, AgentProfile], JSONObject] = lambda change, requester: {},
 ) -> None:
     def check(call: Call) -> Problems:
         try:
@@ -110,6 +123,12 @@ def _trigger(
         except Invalid:
             return input
         return {to_snake(key): value for key, value in parsed.model_dump(mode="json", exclude_unset=True).items()}
+
+    def spell_out(configuration: Configuration, input: JSONObject, agent: str) -> JSONObject:
+        try:
+            return input | defaults(spec.parse(input), _requester(agent, configuration))
+        except Invalid:
+            return input
 
     def run(call: Call) -> JSONObject:
         change = spec.parse(call.input)
@@ -137,7 +156,7 @@ def _trigger(
         part.pop("default", None)  # filling one in would clash with the same key in camelCase
     for nested in action.input_schema["$defs"].values():
         del nested["additionalProperties"]
-    register(action_id)(lambda configuration: action)
+    register(action_id)(lambda configuration: replace(action, spell_out=partial(spell_out, configuration)))
 
 
 _trigger(
@@ -147,6 +166,7 @@ _trigger(
     spec=Hire,
     problems=_hire_problems,
     effect=_hire,
+    defaults=_hire_defaults,
 )
 _trigger(
     "terminate_agent",
@@ -171,4 +191,5 @@ _trigger(
     spec=StrategyChange,
     problems=_strategy_problems,
     effect=_change_strategy,
+    defaults=_strategy_defaults,
 )

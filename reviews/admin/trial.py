@@ -90,8 +90,8 @@ class TrialForm(forms.Form):
             return None
         configuration = configuration_with(draft)
         action = find_action(configuration, action_id)
-        input = action.completed(sample["input"])
         item = ReviewItem(agent_slug=sample["agent"].lower() or draft.agent, confidence=sample["confidence"])
+        input = action.completed(sample["input"], agent=item.agent_slug)
         verdict = reach_verdict(facts_of(item, input=input, action=action, configuration=configuration))
         needs = requirements_of(verdict, built_in_trigger=action.built_in_trigger) or [ANYONE]
         approvers = [requirement_in_words(each) for each in needs] if verdict.outcome == "review" else []

@@ -71,6 +71,25 @@ def test_an_approved_hire_exists_with_no_more_than_its_requester_has(cast):
     assert (cast.row("intern").autonomy_level, cast.row("intern").actions) == (3, ["hire_agent", "crm.*"])
 
 
+@pytest.mark.parametrize("unsaid", [{}, {"actions": None}])
+def test_a_hire_shows_the_level_and_actions_it_will_get_and_gains_none_while_it_waits(cast, unsaid):
+    cast.configure({"agents/boss.yaml": {"actions": ["hire_agent", "crm.*"]}})
+    item = cast.boss.propose("hire_agent", TRIGGERS["hire_agent"] | unsaid)
+    assert item["input"] == TRIGGERS["hire_agent"] | {"autonomy_level": 1, "actions": ["hire_agent", "crm.*"]}
+
+    cast.configure({"agents/boss.yaml": {"actions": ["*"]}})
+    cast.admin.approve(item)
+    sweep()
+
+    assert cast.row("intern").actions == ["hire_agent", "crm.*"]
+
+
+def test_a_new_webhook_shows_that_it_will_hear_every_event(cast):
+    hook = {"url": "https://agent.example/hook", "secret": "HOOK"}
+    item = cast.boss.propose("strategy_change", {"settings": {"webhooks": [hook]}})
+    assert item["input"] == {"settings": {"webhooks": [hook | {"events": ["*"], "agent": "", "enabled": True}]}}
+
+
 def test_an_edit_cannot_hire_beyond_the_requester(cast):
     item = cast.bot.propose("hire_agent", TRIGGERS["hire_agent"])
     assert refusal(cast.admin.decide(item, editedInput={"autonomy_level": 5})) == (400, "VALIDATION_FAILED")
