@@ -5,9 +5,8 @@ from fnmatch import fnmatchcase
 
 from connectors.actions import Action
 from reviews.requirements import Requirement
-from trust.conditions import Condition
 from trust.models import Workspace
-from trust.rules import Terms
+from trust.rules import Policy, Rule, Terms
 from trust.specs import did_you_mean
 
 
@@ -15,16 +14,24 @@ def input_fields(action: Action) -> list[str]:
     return list(action.input_schema.get("properties", {}))
 
 
-def undeclared_fields(pattern: str, condition: Condition | None, actions: Mapping[str, Action]) -> Iterator[str]:
-    """Only where every action that it covers lists its fields, since any other may take any field."""
+def undeclared_fields(draft: Policy | Rule, actions: Mapping[str, Action]) -> Iterator[tuple[str, str]]:
+    """Each with the key that names it. An action that lists no fields may take any, so covering one says nothing."""
+    pattern = draft.trigger if isinstance(draft, Policy) else draft.action
     declared = [input_fields(action) for action_id, action in actions.items() if fnmatchcase(action_id, pattern)]
-    if not (condition and declared and all(declared)):
+    if not (declared and all(declared)):
         return
     known = sorted({name for names in declared for name in names})
-    for name in dict.fromkeys(path.partition(".")[0] for path in condition.paths()):
+    for key, name in dict.fromkeys((key, path.partition(".")[0]) for key, path in _paths_read(draft)):
         if name not in known:
             hint = did_you_mean(name, known) or f"; it has {', '.join(known)}"
-            yield f"{pattern} declares no input field `{name}`{hint}"
+            yield key, f"{pattern} declares no input field `{name}`{hint}"
+
+
+def _paths_read(draft: Policy | Rule) -> Iterator[tuple[str, str]]:
+    if draft.condition:
+        yield from (("condition", path) for path in draft.condition.paths())
+    if isinstance(draft, Rule):
+        yield from (("limits", path) for limit in draft.limits for path in (limit.sum, limit.by) if path)
 
 
 def everyones_names(workspace: Workspace) -> list[frozenset[str]]:

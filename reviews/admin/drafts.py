@@ -13,6 +13,7 @@ from reviews.admin.conditions import ConditionForm
 from reviews.admin.trial import Draft, TrialForm
 from reviews.earned.backtest import backtest
 from reviews.pitfalls import input_fields, undeclared_fields
+from reviews.templatetags.pages import prose
 from trust import jsondata
 from trust.admin.base import WorkspaceAdmin
 from trust.conditions import Condition
@@ -55,7 +56,8 @@ class DraftForm(ConditionForm):
         if draft.agent and draft.agent not in configuration.agents:
             hint = did_you_mean(draft.agent, configuration.agents)
             yield f"there is no agent `{draft.agent}`, so this catches nothing yet{hint}"
-        yield from undeclared_fields(pattern, draft.condition and Condition.model_validate(draft.condition), actions)
+        given = {name: value for name, value in draft.configuration().items() if value is not None}
+        yield from (text for _, text in undeclared_fields(draft.spec.parse(given), actions))
 
     @property
     def warnings(self) -> list[str]:
@@ -95,7 +97,7 @@ class DraftAdmin(WorkspaceAdmin):
     def save_model(self, request: Any, obj: Draft, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
         for warning in form.warnings:
-            messages.warning(request, warning)
+            messages.warning(request, prose(warning))
 
     def get_form(self, request: Any, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, change, **kwargs)

@@ -47,7 +47,7 @@ class PolicyForm(DraftForm):
 class PolicyAdmin(DraftAdmin):
     about = "A policy holds an action for named people, or refuses it. Every policy that matches adds its requirement."
     form = PolicyForm
-    list_display = ["label", "trigger", "for_agent", "applies_when", "who_decides", "enabled"]
+    list_display = ["label", "for_action", "for_agent", "applies_when", "who_decides", "enabled"]
     list_filter = ["enabled", "effect", "agent"]
     search_fields = ["name", "trigger", "agent"]
     fieldsets = [
@@ -61,6 +61,10 @@ class PolicyAdmin(DraftAdmin):
     @admin.display(description="Policy", ordering="name")
     def label(self, policy: ApprovalPolicy) -> str:
         return str(policy)
+
+    @admin.display(description="Action", ordering="trigger")
+    def for_action(self, policy: ApprovalPolicy) -> str:
+        return policy.trigger
 
     def who_decides(self, policy: ApprovalPolicy) -> str:
         return approvers_of(Policy.model_validate(policy.configuration()))

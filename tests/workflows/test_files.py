@@ -140,7 +140,16 @@ def test_other_tools_keys_are_ignored_and_inert_or_undeclared_things_are_warned_
 HOOK = "webhooks:\n  - url: https://agent.example/hook\n    secret: HOOK\n"
 OAUTH = "connectors:\n  gmail:\n    clientId: id\n"
 CALL = "url: 'https://crm.example', connector: crm"
+POLICY = "policies:\n  - trigger: billing.refund\n"
+MISSPELT = "    condition: {not: {field: amuont, operator: gt, value: 5}}"
 LEADING_NOWHERE = [
+    ("policies.yaml", POLICY + MISSPELT, "no input field `amuont`; did you mean `amount`?"),
+    ("trust.yaml", RULE + MISSPELT, "no input field `amuont`; did you mean `amount`?"),
+    ("trust.yaml", RULE + "    limits: [{max: 9, perHours: 1, by: payee}]", "`payee`; it has amount, customer"),
+    ("policies.yaml", POLICY + "    required_approver: finanse", "did you mean `finance`?"),
+    ("policies.yaml", POLICY + "    escalate: {afterHours: 1, to: finanse}", "did you mean `finance`?"),
+    ("policies.yaml", POLICY + "    requiredApprover: finance\n    quorum: 3", "from finance, and only 2 can"),
+    ("workflows/w.yaml", STEPS + "    requiredApprover: finance\n    quorum: 3", "from finance, and only 2 can"),
     ("connectors.yaml", HOOK + "    events: ['task_*', task_defered]", "did you mean `task_deferred`?"),
     ("connectors.yaml", HOOK + "    agent: bott", "did you mean `bot`?"),
     ("connectors.yaml", OAUTH + "    agents: [bot, bott]", "`bott` is not a declared agent"),

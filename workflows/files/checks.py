@@ -1,19 +1,20 @@
 """Checks across files. A clash is a fault. A reference to something undeclared fails safe, so is a warning."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from connectors.actions import REGISTERED
+from connectors.actions import REGISTERED, Action
 from connectors.catalogue import catalogue
 from connectors.sources import KINDS
+from reviews.pitfalls import everyones_names, shortfall, undeclared_fields
 from trust.audit import EVENT_TYPES
 from trust.configuration import configuration_of
 from trust.errors import Invalid
 from trust.models import Workspace
 from trust.people import known_approvers
-from trust.rules import Terms
+from trust.rules import Policy, Rule, Terms
 from trust.specs import Location, did_you_mean
 from workflows.definitions import ActionStep, AskStep, SyncStep
 from workflows.files.formats import MANY
@@ -68,9 +69,10 @@ class _Known:
     """What the workspace holds once the files are applied."""
 
     loaded: Loaded
-    actions: list[str]
+    actions: Mapping[str, Action]
     agents: set[str]
     approvers: set[str]
+    everyone: list[frozenset[str]]
     sources: set[str]
     connectors: set[str]
     connector_of: dict[str, str]  # by action
@@ -100,10 +102,17 @@ class _Known:
 
     def terms(self, file: File, place: Location, terms: Terms) -> None:
         self.routes(file, place, terms.notify)
-        for name in (*terms.required_approver, *(terms.escalate.to if terms.escalate else ())):
-            if name not in self.approvers:
-                message = f"`{name}` is not yet a person, group or agent here, so its items are left to the admins"
-                self.loaded.warn(file, (*place, "requiredApprover"), message)
+        unknown = {*terms.required_approver, *(terms.escalate.to if terms.escalate else ())} - self.approvers
+        for name in unknown:
+            key = "requiredApprover" if name in terms.required_approver else "escalate"
+            message = f"`{name}` is not yet a person, group or agent here, so its items are left to the admins"
+            self.loaded.warn(file, (*place, key), message + did_you_mean(name, self.approvers))
+        if not unknown and (message := shortfall(terms, self.everyone)):
+            self.loaded.warn(file, (*place, "quorum" if terms.quorum > 1 else "requiredApprover"), message)
+
+    def fields(self, file: File, place: Location, draft: Policy | Rule) -> None:
+        for key, message in undeclared_fields(draft, self.actions):
+            self.loaded.warn(file, (*place, key), message)
 
 
 def find_warnings(loaded: Loaded, workspace: Workspace) -> None:
@@ -112,9 +121,10 @@ def find_warnings(loaded: Loaded, workspace: Workspace) -> None:
     connectors = {row["name"] for row in configuration.section("connectors")}
     known = _Known(
         loaded,
-        actions=list(catalogue(configuration)),
+        actions=catalogue(configuration),
         agents=agents,
         approvers=known_approvers(workspace),
+        everyone=everyones_names(workspace),
         sources={row["slug"] for row in configuration.section("sources")} | (connectors & set(KINDS)),
         connectors=connectors,
         connector_of={id: action.connector for id, action in catalogue(configuration).items()},
@@ -123,9 +133,11 @@ def find_warnings(loaded: Loaded, workspace: Workspace) -> None:
     for file, place, rule in loaded.entries("trust", "rules"):
         known.action(file, (*place, "action"), rule.action, only_callers)
         known.agent(file, (*place, "agent"), rule.agent, "this rule matches nothing yet")
+        known.fields(file, place, rule)
     for file, place, policy in policies_in(loaded):
         known.action(file, (*place, "trigger"), policy.trigger, only_callers)
         known.agent(file, (*place, "agent"), policy.agent, "this policy matches nothing yet")
+        known.fields(file, place, policy)
         known.terms(file, place, policy)
     for file in loaded.of_kind("agent"):
         known.routes(file, (), file.content.notify)

@@ -22,6 +22,15 @@ def test_a_policy_is_written_tried_and_saved_without_json(cast, browse):
     assert cast.boss.refund(900)["approvers"] == ["finance"]
 
 
+def test_on_a_phone_a_tried_policy_opens_at_its_warnings(cast, browse):
+    page = browse("admin", "/admin/trust/approvalpolicy/add/", viewport=PHONE)
+    page.locator("#id_trigger").fill("billing.refnd")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Try it").click()
+    expect(page.get_by_role("alert").locator("code").first).to_be_in_viewport()
+    expect(page.locator("#id_name")).not_to_be_focused()
+
+
 def test_on_a_phone_nothing_scrolls_sideways_and_a_long_item_can_be_approved(furnished, browse):
     item = furnished.bot.propose(input={"amount": 1, "customer": "x" * 20_000})
     page = browse("admin", "/admin/", viewport=PHONE, color_scheme="dark")

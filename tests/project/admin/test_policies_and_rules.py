@@ -77,7 +77,7 @@ def test_a_faulty_policy_is_refused_in_words_and_keeps_what_was_typed(cast, visi
 
 
 def test_a_misspelt_approver_is_saved_with_a_warning(cast, visit):
-    assert "did you mean `finance`" in visit(ADD_POLICY).submit(trigger="a", required_approver="finanse").text
+    assert "did you mean finance" in visit(ADD_POLICY).submit(trigger="a", required_approver="finanse").text
 
 
 @pytest.mark.parametrize(
@@ -156,10 +156,11 @@ TWO_FROM_FINANCE = OVER_500 | {"trigger": "billing.refund", "required_approver":
 @pytest.mark.parametrize(
     ("slip", "warning"),
     [
-        ({"trigger": "payments"}, "no action called `payments`"),
-        (row("condition", field="Amount (USD)"), "no input field `Amount (USD)`; did you mean `amount`?"),
-        ({"agent": "bott"}, "no agent `bott`, so this catches nothing yet; did you mean `bot`?"),
-        ({"required_approver": "finanse"}, "did you mean `finance`?"),
+        ({"trigger": "payments"}, "no action called payments"),
+        (row("condition", field="Amount (USD)"), "no input field Amount (USD); did you mean amount?"),
+        ({"agent": "bott"}, "no agent bott, so this catches nothing yet; did you mean bot?"),
+        ({"required_approver": "finanse"}, "did you mean finance?"),
+        (row("condition", field="<b>x</b>"), "no input field <b>x</b>;"),
         ({"quorum": "3"}, "needs 3 approvals from finance, and only 2 can give one"),
     ],
 )
