@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from approvals_project.settings.home import env
+from approvals_project.settings.environment import env
 
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 AUTH_PASSWORD_VALIDATORS = [
@@ -46,7 +46,7 @@ MFA_ADAPTER = "approvals_project.accounts.adapters.TwoFactorAdapter"
 MFA_TOTP_ISSUER = "Countersign"
 MFA_TOTP_TOLERANCE = 1  # a code typed as it changes still counts
 
-_issuer = env.str("COUNTERSIGN_OIDC_ISSUER", "").strip().rstrip("/")
+_issuer = env.address("COUNTERSIGN_OIDC_ISSUER", like="https://login.example.com").rstrip("/")
 _client_id = env.str("COUNTERSIGN_OIDC_CLIENT_ID", "").strip()
 COUNTERSIGN_OIDC_NAME = (env.str("COUNTERSIGN_OIDC_NAME", "") or "single sign-on") if _issuer else ""
 COUNTERSIGN_OIDC_ONLY = env.bool("COUNTERSIGN_OIDC_ONLY", default=False)

@@ -7,10 +7,9 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-import environ
 from platformdirs import user_data_path
 
-env = environ.Env()
+from approvals_project.settings.environment import env
 
 HOME = Path(env.str("COUNTERSIGN_HOME", "") or user_data_path("countersign")).expanduser().resolve()
 HOME.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 """Limits that stop a runaway agent, set well above real use. Each is answered with 429."""
 
-from approvals_project.settings.home import env
+from approvals_project.settings.environment import env
 
 COUNTERSIGN_TOKEN_RATE = env.int("COUNTERSIGN_TOKEN_RATE", default=12_000)  # requests a minute, in each web process
 COUNTERSIGN_LINK_RATE = env.int("COUNTERSIGN_LINK_RATE", default=600)  # the same, for one address that opens links

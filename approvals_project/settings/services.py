@@ -1,10 +1,12 @@
 """The database, the broker, mail, keys and logs."""
 
+from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
-from approvals_project.settings.home import HOME, env, key
+from approvals_project.settings.environment import env, not_an_address
+from approvals_project.settings.home import HOME, key
 
 COUNTERSIGN_HOME = HOME
 COUNTERSIGN_PRIVATE_HOSTS = env.list("COUNTERSIGN_PRIVATE_HOSTS", default=[])
@@ -20,9 +22,18 @@ COUNTERSIGN_SIGNING_KEY = key("signing")
 COUNTERSIGN_ENCRYPTION_KEYS = key("encryption").replace(",", " ").split()  # the first encrypts; all decrypt
 
 
+def _parsed_database(url: str) -> dict[str, Any]:
+    """Not `env.address`, since PostgreSQL also takes several hosts, or a socket's folder."""
+    with suppress(ValueError):
+        database = env.db_url_config(url)
+        if "%" not in database.get("HOST", ""):  # the parser escapes what a host cannot hold
+            return database
+    raise not_an_address("DATABASE_URL", like="postgres://user:password@host/name")
+
+
 def _database() -> dict[str, Any]:
     url = env.str("DATABASE_URL", "")
-    database = env.db_url_config(url) if url else {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "db.sqlite3"}
+    database = _parsed_database(url) if url else {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "db.sqlite3"}
     options: Any = database.get("OPTIONS", {})
     if database.get("ENGINE") == "django.db.backends.sqlite3":
         sqlite = {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA journal_mode=WAL"}
@@ -38,9 +49,12 @@ def _database() -> dict[str, Any]:
 DATABASES = {"default": _database()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "")
+CELERY_BROKER_URL = env.address("CELERY_BROKER_URL", like="redis://:password@host:6379/0")
 
-_email_url = env.str("EMAIL_URL", "")
+_email_example = "smtp+tls://user:password@host:587"
+_email_url = env.address("EMAIL_URL", like=_email_example)
+if _email_url and _email_url.partition("://")[0].lower() not in env.EMAIL_SCHEMES:
+    raise not_an_address("EMAIL_URL", like=_email_example)
 globals().update(env.email_url_config(_email_url) if _email_url else {})
 if not _email_url:
     EMAIL_BACKEND = "connectors.email.outbox.OutboxBackend"

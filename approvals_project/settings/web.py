@@ -3,17 +3,17 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from django.core.exceptions import ImproperlyConfigured
-
-from approvals_project.settings.home import ADDRESS_FILE, env
+from approvals_project.settings.environment import env, not_an_address
+from approvals_project.settings.home import ADDRESS_FILE
 
 _package = Path(__file__).resolve().parent.parent
 _last_served = ADDRESS_FILE.read_text(encoding="utf-8") if ADDRESS_FILE.exists() else "http://127.0.0.1:8000"
 
-COUNTERSIGN_URL = (env.str("COUNTERSIGN_URL", "") or _last_served).strip().rstrip("/")
+_example = "https://approvals.example.com"
+COUNTERSIGN_URL = (env.address("COUNTERSIGN_URL", like=_example) or _last_served).strip().rstrip("/")
 _url = urlsplit(COUNTERSIGN_URL)
 if _url.scheme not in ("http", "https") or not _url.hostname:
-    raise ImproperlyConfigured("COUNTERSIGN_URL must be a whole address, such as https://approvals.example.com")
+    raise not_an_address("COUNTERSIGN_URL", like=_example)
 
 DEBUG = False
 ALLOWED_HOSTS = [_url.hostname, "localhost", "127.0.0.1", "[::1]", *env.list("COUNTERSIGN_ALLOWED_HOSTS", default=[])]

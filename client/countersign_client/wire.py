@@ -115,7 +115,9 @@ class Wire:
             address = httpx2.URL(self.url)
         except httpx2.InvalidURL:
             address = httpx2.URL()
-        if address.scheme not in ("http", "https") or not address.host:
+        # The parser escapes what a host cannot hold, and takes any number for a port.
+        is_whole = address.host and b"%" not in address.raw_host and 0 < (address.port or 80) < 65536
+        if address.scheme not in ("http", "https") or not is_whole:
             raise NotConfigured("Set COUNTERSIGN_URL to the server's address, starting with http:// or https://.")
         if not (self.token and self.token.isascii() and self.token.isprintable()):
             raise NotConfigured("Set COUNTERSIGN_TOKEN to a token from `countersign token create --agent SLUG`.")

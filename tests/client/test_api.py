@@ -137,7 +137,7 @@ def test_a_rate_limit_longer_than_its_patience_is_not_hammered_and_a_path_prefix
         assert [request.path for request in busy.requests] == ["/under/api/v1/reviews/action/1"]
 
 
-@pytest.mark.parametrize("url", ["", "no-scheme", "http://"])
+@pytest.mark.parametrize("url", ["", "no-scheme", "http://", "http://[", "http://a b", "http://127.0.0.1:99999"])
 def test_without_an_address_a_guard_can_be_declared_but_runs_nothing(url):
     for gate in (Countersign(url, "token"), AsyncCountersign(url, "token")):
         guarded = gate.guard("notes.read")(lambda: pytest.fail("it ran"))

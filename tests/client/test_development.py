@@ -97,6 +97,7 @@ def test_doctor_makes_a_round_trip_and_leaves_nothing_waiting(ada, capsys):
 def test_doctor_names_the_check_that_fails(ada, receiver, monkeypatch, capsys):
     for name, value, failure in [
         ("COUNTERSIGN_TOKEN", ada.api.token, "FAILED  round trip: FORBIDDEN"),
+        ("COUNTERSIGN_TOKEN", "", "FAILED  token: Set COUNTERSIGN_TOKEN"),
         ("COUNTERSIGN_TOKEN", "csn_live_wrong", "FAILED  token: UNAUTHORIZED"),
         ("COUNTERSIGN_URL", receiver.url, "FAILED  address"),
     ]:

@@ -1,10 +1,12 @@
 import json
 import re
+import runpy
 import shlex
 import subprocess
 from io import StringIO
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
 from django.test import Client
 
@@ -39,6 +41,43 @@ def test_a_failure_prints_its_cause_and_no_traceback(installation):
         assert done.returncode != 0 and cause in done.stderr and "Traceback" not in done.stderr
 
 
+def settings_with(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    parts = [ROOT / "approvals_project" / "settings" / f"{part}.py" for part in ("services", "web", "accounts")]
+    return {key: found for part in parts for key, found in runpy.run_path(str(part)).items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("COUNTERSIGN_URL", "http://["),
+        ("COUNTERSIGN_URL", "http://two words"),
+        ("COUNTERSIGN_URL", "http://host:99999"),
+        ("COUNTERSIGN_OIDC_ISSUER", "https://["),
+        ("DATABASE_URL", "postgres://["),
+        ("DATABASE_URL", "postgres://user:hunter2/x@host/name"),
+        ("CELERY_BROKER_URL", "redis://["),
+        ("CELERY_BROKER_URL", "localhost:6379"),
+        ("EMAIL_URL", "smtp://["),
+        ("EMAIL_URL", "smtp://user:hunter2#x@host"),
+        ("EMAIL_URL", "https://host"),
+        ("COUNTERSIGN_SWEEP_SECONDS", "soon"),
+    ],
+)
+def test_a_malformed_setting_is_named_and_not_quoted(monkeypatch, name, value):
+    with pytest.raises(ImproperlyConfigured, match=f"^{name} must be a") as caught:
+        settings_with(monkeypatch, name, value)
+    assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("url", "host"),
+    [("postgres://[::1]:5432/n", "::1"), ("postgres://a:1,b:2/n", "a,b"), ("postgres:////run/pg/n", "/run/pg")],
+)
+def test_each_way_to_name_a_postgresql_is_taken(monkeypatch, url, host):
+    assert settings_with(monkeypatch, "DATABASE_URL", url)["DATABASES"]["default"]["HOST"] == host
+
+
 def test_init_apply_user_and_token_set_up_a_named_workspace(db, tmp_path):
     countersign("init", tmp_path)
     countersign("user", "add", "Ada@Example.com", "--group", "Finance", "--workspace", "shop")
@@ -56,7 +95,8 @@ def test_init_apply_user_and_token_set_up_a_named_workspace(db, tmp_path):
         ("user add nobody", "valid email"),
         ("user add a@example.com --group agent:x", "cannot hold"),
         ("token create --agent bot", "no workspace `default`"),
-        ("token create --agent ghost --workspace acme", "no active agent"),
+        ("token create --agent ghost --workspace acme", "no active agent ghost. Add one"),
+        ("token create --user ghost@example.com --workspace acme", "no active person .* Add one"),
         ("apply /nowhere", "not a folder"),
         ("demo --workspace acme --port 0", "real use"),
     ],

@@ -35,4 +35,7 @@ def _owner(workspace: Workspace, email: str | None, slug: str | None) -> Member 
         return member
     if slug and (agent := workspace.agents.active().filter(slug=slug.lower()).first()):
         return agent
-    raise CommandError(f"`{workspace.slug}` has no active {'person' if email else 'agent'} {email or slug}.")
+    if email:
+        raise CommandError(f"`{workspace.slug}` has no active person {email}. Add one with `countersign user add`.")
+    how = f"Add one under Agents in the admin, or write agents/{slug}.yaml and run `countersign apply`."
+    raise CommandError(f"`{workspace.slug}` has no active agent {slug}. {how}")

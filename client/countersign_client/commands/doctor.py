@@ -4,7 +4,7 @@ from argparse import Namespace
 from contextlib import suppress
 
 from countersign_client.client import Countersign
-from countersign_client.errors import ApiError, CountersignError, Unavailable
+from countersign_client.errors import ApiError, CountersignError, NotConfigured, Unavailable
 
 ACTION = "countersign.doctor"
 
@@ -15,7 +15,8 @@ def run(options: Namespace) -> int:
             try:
                 print(f"ok      {name}: {check(gate)}")
             except CountersignError as error:
-                print(f"FAILED  {name}: {error}")
+                lacks_token = isinstance(error, NotConfigured) and "COUNTERSIGN_TOKEN" in str(error)
+                print(f"FAILED  {'token' if lacks_token else name}: {error}")
                 return 1
     return 0
 

@@ -60,11 +60,14 @@ def test_an_action_declared_here_is_run_by_the_server(cast, visit, receiver):
 @pytest.mark.parametrize(
     ("path", "values", "fault"),
     [
-        (ADD_ACTION, {"action_id": "no spaces"}, "pattern"),
+        (ADD_ACTION, {"action_id": "no spaces"}, "must be an id like"),
         (ADD_ACTION, {"action_id": "a", "input_schema": '{"type": "nope"}'}, "nope"),
         (ADD_ACTION, {"action_id": "hire_agent", "external": None}, "is built in"),
         (ADD_ACTION, {"action_id": "a", **row("http", url="ftp://x")}, "must begin with https://"),
         ("connectors/source/add/", {"slug": "s", "kind": "http", "config": "{}"}, "url: is required"),
+        (ADD_ACTION, {"action_id": "a", **row("http", url="http://[")}, "is not a web address"),
+        ("connectors/webhook/add/", {"url": "http://[", "secret": "S"}, "is not a web address"),
+        ("connectors/connector/add/", {"name": "crm", **row("options", baseUrl="http://[")}, "is not a web address"),
         ("connectors/webhook/add/", {"url": "https://a:b@x.example", "secret": "S"}, "must not hold a password"),
         ("workflows/mission/add/", {"slug": "m", "autonomy_level": "6"}, "less than or equal to 5"),
         ("trust/agent/add/", {"slug": "a", "autonomy_level": "0"}, "greater than or equal to 1"),
