@@ -13,6 +13,7 @@ from reviews.admin.filters import QueueFilter
 from reviews.admin.item_actions import BulkActions
 from reviews.admin.item_page import ItemPage
 from reviews.admin.wording import requirement_in_words
+from reviews.authority import approvals_of
 from reviews.cards.wording import title_of
 from reviews.models import ReviewItem
 from reviews.templatetags.pages import span, when
@@ -24,12 +25,12 @@ class ItemAdmin(ItemPage, BulkActions):
     about = "Everything that agents and workflows have asked for, and how each was settled."
     list_display = ["summary", "standing", "agent_slug", "who_decides", "asked", "due"]
     list_filter = [QueueFilter, "status", "kind", "agent_slug", "action_id", "created_at"]
-    search_fields = ["=id", "title", "action_id", "agent_slug", "decided_by"]
-    search_help_text = "An item's number, its title, its action, its agent or who decided it."
+    search_fields = ["=id", "title", "action_id", "agent_slug", "decided_by", "votes__voter"]
+    search_help_text = "An item's number, its title, its action, its agent or who answered it."
     ordering = ["-id"]
 
     def get_queryset(self, request: Any) -> QuerySet:
-        return super().get_queryset(request).select_related("workspace", "execution")
+        return super().get_queryset(request).select_related("workspace", "execution").prefetch_related("votes")
 
     def action_checkbox(self, item: ReviewItem) -> SafeString:
         """The stock box is labelled with the raw title, hidden characters and all."""
@@ -49,7 +50,9 @@ class ItemAdmin(ItemPage, BulkActions):
     def who_decides(self, item: ReviewItem) -> str:
         if item.is_open:
             return "; ".join(map(requirement_in_words, item.needs))
-        return f"{item.decided_by} (override)" if item.override else item.decided_by
+        approvals = approvals_of(item) if item.status == ReviewItem.Status.APPROVED else []
+        names = ", ".join(vote.voter for vote in approvals) if len(approvals) > 1 else item.decided_by
+        return f"{names} (override)" if item.override else names
 
     @admin.display(ordering="created_at")
     def asked(self, item: ReviewItem) -> str:

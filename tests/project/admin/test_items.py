@@ -161,3 +161,5 @@ def test_an_auditor_reads_every_approver_and_every_edit_in_the_admin_and_the_inb
         text = Page(cast.signed_in("auditor").get(path)).text
         assert "Approved by bob@acme.test and alice@acme.test" in text
         assert "Changed by bob@acme.test Customer c-1 → c-2 Changed by alice@acme.test Amount 1500 → 1200" in text
+    found = Page.open(cast.signed_in("auditor"), ITEMS, q="bob@")
+    assert "1 result" in found.text and "bob@acme.test, alice@acme.test" in found.text

@@ -186,6 +186,8 @@ def test_a_large_item_full_of_markup_stays_text_and_in_reach(cast, browse, live_
 
 def test_on_a_phone_completed_is_in_sight_beside_the_tabs_that_hold_something(cast, browse):
     cast.bot.refund(1)
-    page = browse("alice", "/approvals/")
-    page.set_viewport_size(PHONE)
-    expect(page.get_by_role("link", name="Completed")).to_be_in_viewport(ratio=1)
+    cast.signed_in("alice").post(f"/approvals/{cast.bot.refund(2)['id']}/snooze/", {"preset": "hour"})
+    page = browse("alice", "/approvals/", viewport=PHONE)
+    for tab in ("Pending", "Unassigned", "Snoozed", "Completed"):
+        expect(page.locator("#tabs").get_by_role("link", name=tab)).to_be_in_viewport(ratio=1)
+    expect(page.get_by_role("link", name="Needs attention")).to_be_hidden()
