@@ -1,10 +1,15 @@
 """What the docs show, works."""
 
+import json
+import os
 import re
+import shlex
 import subprocess
 
 import pytest
+from django.core.management import get_commands, load_command_class
 
+from tests.project.test_commands import countersign
 from tests.project.test_main_job import mails_to
 from tests.support.installation import ROOT
 from tests.support.loopback import eventually
@@ -18,6 +23,28 @@ EXAMPLES = [
     for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)
     if len(parts := re.split(FILE_NAME, block)) > 1
 ]
+
+
+def blocks(page, language="sh"):
+    return re.findall(rf"(?ms)^```(?:{language})\n(.*?)^```", (ROOT / page).read_text())
+
+
+@pytest.fixture
+def curl(live_server, settings):
+    """Runs a command as printed, but at the test's server, and gives the answer."""
+    settings.COUNTERSIGN_URL = live_server.url
+
+    def run(command, **variables):
+        script = command.replace("http://127.0.0.1:8000", live_server.url)
+        env = os.environ | {"NO_PROXY": "*", "COUNTERSIGN_URL": live_server.url} | variables
+        return json.loads(subprocess.run(["bash", "-c", script], env=env, capture_output=True, check=True).stdout)
+
+    return run
+
+
+def test_every_yaml_example_names_its_file_and_so_is_applied():
+    unnamed = [page.name for page in PAGES for block in blocks(page, "yaml") if not re.match(FILE_NAME, block)]
+    assert unnamed == ["plugins.md"]  # the plugins' tests apply that one
 
 
 @pytest.mark.parametrize("files", EXAMPLES)
@@ -35,10 +62,52 @@ def test_each_link_leads_to_a_file_and_heading_that_exist(page):
             assert heading in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], heading
 
 
+def test_every_command_shown_takes_the_arguments_shown():
+    shown = "".join(block for page in PAGES for block in blocks(page, "sh|console"))
+    commands = re.findall(r"(?m)(?:^|[ (])countersign ([^#>)\n]+)", shown)
+    assert len(commands) > 20
+    for name, *arguments in map(shlex.split, commands):
+        load_command_class(get_commands()[name], name).create_parser("countersign", name).parse_args(arguments)
+
+
+def test_the_readmes_curl_approves_the_readmes_workflow(cast, curl, mailoutbox):
+    cast.configure({"workflows/announce.yaml": blocks("README.md", "yaml")[0]})
+    run = cast.bot.post("workflows/announce", {"input": {"draft": "Prices rise."}}).json()
+    [command] = [block for block in blocks("README.md") if block.startswith("curl")]
+    curl(command.replace('"id": 1', f'"id": {run["pause"]["id"]}'), TOKEN=cast.alice.token)
+    assert cast.bot.run(run)["status"] == "completed"
+    assert [mail.body for mail in mailoutbox if mail.to == ["all@example.com"]] == ["Prices rise in May."]
+
+
+def test_a_request_is_asked_answered_and_read_as_printed(cast, curl):
+    ask, answer, wait = blocks("docs/requests.md")[0].split("\n\n")
+    asked = curl(ask, COUNTERSIGN_TOKEN=cast.bot.token)
+    curl(answer, APPROVE_URL=asked["approve_url"])
+    item = curl(wait, COUNTERSIGN_TOKEN=cast.bot.token, PAUSE_ID=str(asked["pause_id"]))
+    assert item["status"] == "approved" and "Take 5% off" in json.dumps(item)
+
+
+def test_the_bulk_decision_runs_as_printed(cast, curl):
+    ids = {"41": cast.bot.refund(1)["id"], "42": cast.bot.refund(2)["id"]}
+    command = re.sub(r"\b4[12]\b", lambda shown: str(ids[shown[0]]), blocks("docs/approving.md")[0])
+    answer = curl(command, TOKEN=cast.alice.token)
+    assert answer["decided"] == 2 and answer.keys() == json.loads(blocks("docs/approving.md", "json")[0]).keys()
+
+
+def test_the_audit_commands_run_as_printed(cast, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    cast.workspace.change(slug="default")
+    key = countersign("audit", "key").strip()
+    for command, file in re.findall(r"(?m)^countersign ([^#>\n]+)(?:> (\S+))?", "".join(blocks("docs/audit.md"))):
+        printed = countersign(*command.replace("KEY", key).split())
+        (tmp_path / (file or "printed")).write_text(printed)
+    assert "checkpoint" in printed
+
+
 def test_the_first_workflows_commands_run_as_printed(installation):
-    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs" / "first-workflow.md").read_text(), re.DOTALL)
+    commands = "".join(blocks("docs/first-workflow.md", "console"))
     prelude = f'set -e\ncountersign() {{ {" ".join(installation.command)} "$@"; }}\n'
-    script = prelude + "".join(blocks).replace("http://127.0.0.1:8000", installation.url)
+    script = prelude + commands.replace("http://127.0.0.1:8000", installation.url)
     installation.serve()
     environment = installation.env | {"NO_PROXY": "*"}
     done = subprocess.run(
