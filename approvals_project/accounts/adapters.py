@@ -37,6 +37,12 @@ class AccountAdapter(DefaultAccountAdapter):
         if message_template not in SELF_EVIDENT:
             super().add_message(request, level, message_template, *args, **kwargs)
 
+    def is_safe_url(self, url: str) -> bool:
+        try:
+            return bool(super().is_safe_url(url))
+        except ValueError:  # allauth lets the parser's error through
+            return False
+
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
         # allauth's key holds the Host header, so each spelling of the host would get attempts of its own.
         return f"password:{credentials.get('email', '').lower()}"

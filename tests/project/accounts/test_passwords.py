@@ -78,6 +78,8 @@ def test_nobody_can_sign_up_or_change_an_email(cast, path):
 def test_after_signing_in_nobody_is_sent_to_another_site(cast):
     form = {"login": ALICE, "password": PASSWORD}
     assert Client().post("/accounts/login/", form | {"next": "https://elsewhere.example/"}).url == "/approvals/"
+    assert Client().get("/accounts/login/", {"next": "http://["}).status_code == 200
+    assert Client().post("/accounts/login/", form | {"next": "http://["}).url == "/approvals/"
     assert Client().post("/accounts/login/", form | {"next": "/workflows/"}).url == "/workflows/"
 
 
