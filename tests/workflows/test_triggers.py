@@ -26,6 +26,15 @@ def test_half_past_two_in_berlin_runs_once_a_day_across_both_clock_changes(cast,
     assert days == sorted((first_day + timedelta(days=day)).day for day in range(3))
 
 
+def test_a_run_that_starts_late_in_the_hour_that_repeats_is_still_the_days_only_one(cast):
+    with time_machine.travel(datetime(2027, 10, 31, tzinfo=UTC), tick=False) as clock:
+        schedule(cast, "30 2 * * *", timezone="Europe/Berlin")
+        for minute in (10, 30, 50):  # 02:10, 02:30 and 02:50, each for the second time that night
+            clock.move_to(datetime(2027, 10, 31, 1, minute, tzinfo=UTC))
+            sweep()
+    assert Run.objects.count() == 1
+
+
 def test_downtime_gives_one_catch_up_run_and_applying_again_does_not_lose_it(cast, later):
     schedule(cast, "*/5 * * * *", input={"deal": "d-1"})
     later(days=2)

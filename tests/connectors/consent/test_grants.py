@@ -18,6 +18,7 @@ from connectors.models import Connection, ConsentRequest, Execution
 from reviews.release import release
 from tests.connectors.consent.people import connect, events, outcome
 from tests.support.cast import refusal, sweep
+from tests.support.loopback import eventually
 from trust.errors import Invalid
 
 
@@ -40,9 +41,33 @@ def at_once(*jobs):
         list(pool.map(run, jobs))
 
 
+def hold_the_first_refresh(provider):
+    """Until a second call needs the token too. Left to chance, the first is often done before the next begins."""
+    respond = provider.respond
+
+    def another_call_has_caught_up():
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+                " AND strpos(query, %s) > 0",
+                [Connection._meta.db_table],
+            )
+            return cursor.fetchone() or provider.refreshes > 1
+
+    def held(request):
+        if request.path == "/token":
+            eventually(another_call_has_caught_up)
+            connection.close()
+        return respond(request)
+
+    provider.respond = held
+
+
 def test_five_calls_with_an_expired_token_make_one_refresh(transactional_db, cast, provider, connected, note, later):
     items = [note(str(number), run=False) for number in range(5)]
     later(minutes=31)
+    if connection.vendor == "postgresql":  # SQLite has one writer, so there the calls queue anyway
+        hold_the_first_refresh(provider)
     at_once(*(lambda item=item: release.run(item["id"]) for item in items))
     assert [outcome(cast, item)["status"] for item in items] == ["done"] * 5
     assert (provider.refreshes, len(provider.calls)) == (1, 5)

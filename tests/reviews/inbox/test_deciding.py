@@ -214,6 +214,7 @@ def test_a_record_that_changed_while_it_waited_is_shown_afresh_when_put_up_again
     record["city"] = "Bodø"
     alice.send(item, "decide", action="approve")
     sweep()
-    assert "Put up for review again" in alice.read(item)
+    failed = alice.read(item)
+    assert 'city was "Bergen" and is now "Bodø"' in failed and "Put up for review again" in failed
     assert "Bodø → Oslo" in words(alice.client.get(alice.send(item, "again").url))
     assert {request.method for request in receiver.requests} == {"GET"}
