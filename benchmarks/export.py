@@ -46,15 +46,15 @@ def grow(size: int) -> None:
 
 
 def one_gated_action(workspace) -> None:
-    proposals, decisions, release = (import_module(f"reviews.{name}") for name in ("proposals", "decisions", "release"))
+    proposals, decisions, claims = (import_module(f"reviews.{name}") for name in ("proposals", "decisions", "claims"))
     actor = import_module("trust.actors").Actor
     agent, admin = actor.of(workspace.agents.get(), via="api"), actor.of(workspace.members.get(), via="api")
     input = {"amount": 120, "customer": "c-42", "reason": "The parcel arrived damaged."}
     proposal = proposals.Proposal(workspace=workspace, action_id="pay", input=input, agent=agent.name, run_by="caller")
     item, _ = proposals.propose(proposal)
     decisions.decide(item_id=item.pk, answer=decisions.Answer(action="approve"), actor=admin)
-    release.claim(item_id=item.pk, claim_key="once", actor=agent)
-    release.report(item_id=item.pk, claim_key="once", status="done", result={"id": "r-1"}, error="", actor=agent)
+    claims.claim(item_id=item.pk, claim_key="once", actor=agent)
+    claims.report(item_id=item.pk, claim_key="once", status="done", result={"id": "r-1"}, error="", actor=agent)
 
 
 def countersign(*arguments: object) -> tuple[float, float, float]:

@@ -50,17 +50,16 @@ def copy_rows(connection: Any, table: str, *, like: str, ids: range, **changes: 
 
 
 def grow(server: Countersign, *, settled: int, pending: int) -> None:
-    """Copies of one real settled item and one real pending one, with their votes, approvers and executions."""
+    """Copies of one real settled item and one real pending one, with their votes and executions."""
     done, waiting = server.pause(uuid.uuid4().hex), server.pause(uuid.uuid4().hex)
     server.approve(done)
     server.finish()
     old, new = range(10**7, 10**7 + settled), range(10**8, 10**8 + pending)
     with closing(server.connect()) as connection:
+        connection.execute("SET session_replication_role = replica")  # checking each foreign key takes ten minutes
         copy = partial(copy_rows, connection)
         copy("connectors_execution", like=f"item_id = {done['id']}", ids=old, id="n", item_id="n")
         copy("reviews_reviewitem", like=f"id = {done['id']}", ids=old, id="n", dedup_key="n::text", execution_id="n")
         copy("reviews_reviewitem", like=f"id = {waiting['id']}", ids=new, id="n", dedup_key="n::text")
         copy("reviews_vote", like=f"item_id = {done['id']}", ids=old, item_id="n")
-        for ids in (old, new):
-            copy("reviews_itemapprover", like=f"item_id = {done['id']}", ids=ids, item_id="n")
         connection.execute("VACUUM ANALYZE")

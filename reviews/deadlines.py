@@ -10,7 +10,7 @@ from reviews.authority import approvals_of
 from reviews.earned.passing import objection_to_deadline
 from reviews.models import ReviewItem
 from reviews.models.queries import OPEN
-from reviews.opening import index_approvers, requirement_columns
+from reviews.opening import requirement_columns
 from reviews.revisions import judge_again
 from reviews.settling import settle
 from trust.actors import Actor, acting_as
@@ -48,7 +48,6 @@ def _escalate(item: ReviewItem) -> None:
         requirements.append(each)
     with acting_as(Actor.automatic(item.workspace, "deadline")):
         item.change(**requirement_columns(item, requirements), snoozed_until=None)
-    index_approvers(item)
 
 
 def _due() -> Iterable[int]:

@@ -9,6 +9,7 @@ from reviews.deadlines import catch_up
 from reviews.events import DECISION_REFUSED
 from reviews.judging import read_before
 from reviews.models import ReviewItem, Vote
+from reviews.models.votes import names_of
 from reviews.requirements import all_met
 from reviews.revisions import plan_revision, revise
 from reviews.settling import settle
@@ -78,13 +79,13 @@ def _answer(item: ReviewItem, answer: Answer, actor: Actor, *, before: JSON) -> 
 
     vote = _vote(item, answer, actor, seat)
     vote.save()
-    votes = [*approvals, vote]
+    votes, voters = [*approvals, vote], names_of([vote], besides=item.voters)
     if approving and not all_met(item.needs, votes, requesters=item.requesters):
+        item.change(voters=voters)
         return
     status = {"approve": Status.APPROVED, "reject": Status.REJECTED}.get(answer.action, Status.CHANGES_REQUESTED)
-    settle(
-        item, status, by=actor, reason=answer.reason, data=answer.data, override=any(each.override for each in votes)
-    )
+    override = any(each.override for each in votes)
+    settle(item, status, by=actor, reason=answer.reason, data=answer.data, override=override, voters=voters)
 
 
 def _check(item: ReviewItem, answer: Answer, seat: Seat) -> None:

@@ -56,7 +56,7 @@ def item_saved(instance: ReviewItem, created: bool, raw: bool, **kwargs: Any) ->
     elif item.has_changed("judged_sha") and any(map(item.has_changed, ("requirements", "on_expire", "problems"))):
         record(REJUDGED, item, **_terms(item))
     elif item.has_changed("requirements"):
-        earlier = set(ReviewItem(requirements=item.previous("requirements")).approvers)
+        earlier = set(item.previous("approvers"))
         escalated = any(each.escalated for each in item.needs)
         record(ESCALATED if escalated else REJUDGED, item, to=sorted(set(item.approvers) - earlier), **_terms(item))
     elif item.has_changed("assigned_to_id"):

@@ -10,12 +10,10 @@ from reviews.backlog import make_room
 from reviews.expiry import Deadline
 from reviews.models import ReviewItem
 from reviews.models.queries import ItemQuerySet
-from reviews.requirements import ANYONE, Requirement, is_open_to_all
+from reviews.requirements import ANYONE, Requirement, is_open_to_all, named_in
 from trust.configuration import configuration_of
 from trust.errors import Conflict
-from trust.prepared import Prepared, Slot, execute
-
-_ADD_APPROVER = "INSERT INTO reviews_itemapprover (item_id, name) VALUES (%s, %s) ON CONFLICT DO NOTHING"
+from trust.prepared import Prepared, Slot
 
 
 def open_item(
@@ -31,9 +29,7 @@ def open_item(
     if any(each.four_eyes for each in requirements) and not any("@" in name for name in item.requesters):
         message = "Four eyes applies, but the agent did not say whom it acts for, so nobody is barred."
         item.flags = [*item.flags, {"code": "requester_unknown", "message": message}]
-    with transaction.atomic(savepoint=False):
-        store(item)
-        index_approvers(item)
+    store(item)
 
 
 def store(item: ReviewItem) -> None:
@@ -46,14 +42,10 @@ def requirement_columns(item: ReviewItem, requirements: Sequence[Requirement]) -
     waits = [each.escalate.after_hours for each in requirements if each.escalate and not each.escalated]
     return {
         "requirements": [each.model_dump(mode="json", exclude_defaults=True) for each in requirements],
+        "approvers": named_in(requirements),
         "open_to_all": is_open_to_all(requirements),
         "escalate_at": item.created_at + timedelta(hours=min(waits)) if waits else None,
     }
-
-
-def index_approvers(item: ReviewItem) -> None:
-    for name in item.approvers:
-        execute(_ADD_APPROVER, [item.pk, name])
 
 
 def once(item: ReviewItem, save: Callable[[], None]) -> tuple[ReviewItem, bool]:

@@ -15,7 +15,8 @@ from reviews.earned.passing import history_for
 from reviews.expiry import deadline_under
 from reviews.judging import Judgement, call_of, judge, read_before
 from reviews.models import ReviewItem, Vote
-from reviews.opening import index_approvers, once, open_item, requirement_columns, store
+from reviews.models.votes import names_of
+from reviews.opening import once, open_item, requirement_columns, store
 from reviews.requirements import all_met
 from reviews.settling import UNDECIDED, decision_columns, new_execution
 from trust import jsondata
@@ -196,9 +197,8 @@ def _covering_votes(gate: ReviewItem, item: ReviewItem, judgement: Judgement) ->
 
 def _store_covered(item: ReviewItem, gate: ReviewItem, votes: list[Vote], judgement: Judgement) -> None:
     decision = {name: getattr(gate, name) for name in UNDECIDED if name != "decision_data"}
-    needs = requirement_columns(item, judgement.requirements) | {"escalate_at": None}
+    needs = requirement_columns(item, judgement.requirements) | {"escalate_at": None, "voters": names_of(votes)}
     _store_decided(item, {"status": Status.APPROVED, "covered_by": gate, **decision, **needs})
-    index_approvers(item)
     for vote in votes:
         vote.pk, vote.item, vote.version = None, item, item.version
     Vote.objects.bulk_create(votes)  # no events: they were cast once, on the gate

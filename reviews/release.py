@@ -1,4 +1,4 @@
-"""Carrying an approval out: the server runs the action, or its agent claims it and reports. Once, either way."""
+"""Carrying an approval out: whether it still holds, and the server running its action, once."""
 
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -21,12 +21,10 @@ from reviews.fair_share import FairShare
 from reviews.judging import call_of, judge
 from reviews.models import ReviewItem
 from reviews.requirements import added, all_met
-from trust import jsondata
 from trust.actors import Actor, acting_as
 from trust.configuration import configuration_of
-from trust.errors import Conflict, Forbidden
+from trust.errors import Conflict
 from trust.jobs import SWEEP_BATCH, job
-from trust.jsondata import JSON
 
 Status = Execution.Status
 SERVER = Execution.RunBy.SERVER
@@ -48,7 +46,7 @@ def lock_approved(item_id: int, actor: Actor | None = None) -> tuple[ReviewItem,
     return item, execution
 
 
-def _objection(item: ReviewItem) -> str:
+def objection_to(item: ReviewItem) -> str:
     """Why an approval no longer holds under a configuration that has changed since, if it does not."""
     if item.judged_sha == item.workspace.sha:
         return ""
@@ -71,7 +69,7 @@ def _objection(item: ReviewItem) -> str:
     return "" if holds else f"The configuration changed after this was approved. {verdict.reason}"
 
 
-def _is_paused(item: ReviewItem) -> bool:
+def is_paused(item: ReviewItem) -> bool:
     return configuration_of(item.workspace).is_paused(*item.agent_slugs)
 
 
@@ -114,62 +112,13 @@ def _is_ready_to_run(item: ReviewItem, execution: Execution) -> bool:
         executions.revoke(execution, "It is not to be tried again.")
     elif execution.run_by != SERVER:
         executions.revoke(execution, LAPSED)
-    elif objection := _objection(item):
+    elif objection := objection_to(item):
         executions.revoke(execution, objection)
-    elif _is_paused(item):
+    elif is_paused(item):
         execution.change(due_at=now + PAUSED_RECHECK)
     else:
         return True
     return False
-
-
-def claim(*, item_id: int, claim_key: str, actor: Actor) -> ReviewItem:
-    """Take the one right to run an approved action. The same key may ask again; no other can."""
-    with acting_as(actor), transaction.atomic():
-        item, execution = _lock_own(item_id, actor)
-        if execution.status == Status.READY:
-            if objection := _objection(item):
-                executions.revoke(execution, objection)
-            elif _is_paused(item):
-                raise Conflict("PAUSED", "This agent or its workspace is paused, so approved work must wait.")
-            elif execution.due_at and execution.due_at <= timezone.now():
-                executions.revoke(execution, LAPSED)
-            else:
-                lease = timedelta(seconds=settings.COUNTERSIGN_CLAIM_LEASE_SECONDS)
-                executions.start(execution, lease=lease, claim_key=claim_key)
-    if execution.status == Status.REVOKED:
-        raise Conflict("NOT_APPROVED", f"The approval was taken back. {execution.error}", details=outcome_of(execution))
-    _check_key(execution, claim_key)
-    return item
-
-
-def report(*, item_id: int, claim_key: str, status: str, result: JSON, error: str, actor: Actor) -> ReviewItem:
-    """The claimant's word on how it went. It settles an outcome that had become `unknown` for want of one."""
-    with acting_as(actor), transaction.atomic():
-        item, execution = _lock_own(item_id, actor)
-        if not execution.claim_digest:
-            raise Conflict("NOT_CLAIMED", "Claim this before reporting on it.", details=outcome_of(execution))
-        _check_key(execution, claim_key)
-        if execution.status in (Status.RUNNING, Status.UNKNOWN):
-            executions.finish(execution, status, result=result, error=error)
-        elif execution.status != status:
-            raise Conflict("ALREADY_REPORTED", f"This is already {execution.status}.", details=outcome_of(execution))
-    return item
-
-
-def _lock_own(item_id: int, actor: Actor) -> tuple[ReviewItem, Execution]:
-    agent = actor.require_agent("claim or report an action")
-    if ReviewItem.objects.visible_to(actor).only("agent_slug").find(item_id).agent_slug != agent.slug:
-        raise Forbidden("An agent can run only its own items.")
-    item, execution = lock_approved(item_id, actor)
-    if execution.run_by == SERVER:
-        raise Conflict("ALREADY_CLAIMED", "The server runs this action itself.", details=outcome_of(execution))
-    return item, execution
-
-
-def _check_key(execution: Execution, claim_key: str) -> None:
-    if execution.claim_digest != jsondata.digest(claim_key):
-        raise Conflict("ALREADY_CLAIMED", "Another attempt has claimed this.", details=outcome_of(execution))
 
 
 def outcome_of(execution: Execution) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from connectors.catalogue import find_action
 from reviews.expiry import deadline_under
 from reviews.judging import Judgement, call_of, judge
 from reviews.models import ItemVersion, ReviewItem
-from reviews.opening import index_approvers, requirement_columns
+from reviews.opening import requirement_columns
 from reviews.requirements import added
 from reviews.settling import settle
 from trust import jsondata
@@ -120,5 +120,3 @@ def _save(item: ReviewItem, columns: dict[str, Any], *, new_version: bool) -> No
         item.version += 1
         columns |= {"version": item.version, "input_digest": item.digest()}
     item.change(**columns)
-    if "requirements" in columns:
-        index_approvers(item)

@@ -24,7 +24,7 @@ UNDECIDED: dict[str, Any] = {
 }
 
 
-def decision_columns(*, by: Actor, reason: str, data: JSON = None, override: bool = False) -> dict[str, Any]:
+def decision_columns(*, by: Actor, reason: str, data: JSON = None) -> dict[str, Any]:
     return {
         "decided_at": timezone.now(),
         "decided_by": by.name,
@@ -32,12 +32,13 @@ def decision_columns(*, by: Actor, reason: str, data: JSON = None, override: boo
         "decided_via": by.via,
         "decision_reason": reason,
         "decision_data": data,
-        "override": override,
+        "override": False,
     }
 
 
-def settle(item: ReviewItem, status: str, *, by: Actor, reason: str, data: JSON = None, override: bool = False) -> None:
-    columns = decision_columns(by=by, reason=reason, data=data, override=override)
+def settle(item: ReviewItem, status: str, *, by: Actor, reason: str, data: JSON = None, **more: Any) -> None:
+    """`more` are other columns that change in the same write."""
+    columns = decision_columns(by=by, reason=reason, data=data) | more
     if status != ReviewItem.Status.CHANGES_REQUESTED:
         columns["escalate_at"] = None
     if status == ReviewItem.Status.APPROVED and item.action_id:

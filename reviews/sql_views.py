@@ -27,12 +27,11 @@ VIEWS = {
                (SELECT MIN(reviewer.id) FROM trust_agent reviewer
                 WHERE reviewer.workspace_id = item.workspace_id AND CASE
                     WHEN item.decided_by_type = 'agent' THEN reviewer.slug = item.decided_by
-                    ELSE EXISTS (SELECT 1 FROM reviews_itemapprover named
-                                 WHERE named.item_id = item.id AND named.name = 'agent:' || reviewer.slug) END
+                    ELSE EXISTS (SELECT 1 FROM {approvers} named WHERE named.value = 'agent:' || reviewer.slug) END
                ) AS reviewer_agent_id,
                CASE WHEN item.decided_by_type = 'user' THEN item.decided_by
-                    ELSE (SELECT MIN(named.name) FROM reviews_itemapprover named
-                          WHERE named.item_id = item.id AND named.name LIKE '%@%') END AS human_reviewer_email,
+                    ELSE (SELECT MIN(named.value) FROM {approvers} named WHERE named.value LIKE '%@%')
+               END AS human_reviewer_email,
                (SELECT {shown_input} FROM trust_auditevent event
                 WHERE event.item_id = item.id AND {shown_input} IS NOT NULL ORDER BY event.id DESC LIMIT 1) AS details,
                NULLIF(item.decision_reason, '') AS decision_note,
@@ -44,10 +43,16 @@ VIEWS = {
             ON requester.workspace_id = item.workspace_id AND requester.slug = item.agent_slug
     """,
 }
-# From the audit stream, where sensitive values are digests: whoever may read the view learns no secret.
-SHOWN_INPUT = {
-    "sqlite": "json_extract(event.body, '$.data.shown.input')",
-    "postgresql": "(event.body::jsonb #> '{data,shown,input}')",
+# The input comes from the audit stream, where sensitive values are digests: whoever reads the view learns no secret.
+DIALECTS = {
+    "sqlite": {
+        "shown_input": "json_extract(event.body, '$.data.shown.input')",
+        "approvers": "json_each(item.approvers)",
+    },
+    "postgresql": {
+        "shown_input": "(event.body::jsonb #> '{data,shown,input}')",
+        "approvers": "jsonb_array_elements_text(item.approvers)",
+    },
 }
 
 
@@ -66,4 +71,4 @@ def create_views(*, using: str, **kwargs: Any) -> None:
     create = "CREATE VIEW IF NOT EXISTS" if connection.vendor == "sqlite" else "CREATE OR REPLACE VIEW"
     with connection.cursor() as cursor:
         for name, query in VIEWS.items():
-            cursor.execute(f"{create} {name} AS {query.replace('{shown_input}', SHOWN_INPUT[connection.vendor])}")
+            cursor.execute(f"{create} {name} AS {query.format_map(DIALECTS[connection.vendor])}")

@@ -25,7 +25,7 @@ class ItemAdmin(ItemPage, BulkActions):
     about = "Everything that agents and workflows have asked for, and how each was settled."
     list_display = ["summary", "standing", "agent_slug", "who_decides", "asked", "due"]
     list_filter = [QueueFilter, "status", "kind", "agent_slug", "action_id", "created_at"]
-    search_fields = ["=id", "title", "action_id", "agent_slug", "decided_by", "votes__voter"]
+    search_fields = ["=id", "title", "action_id", "agent_slug", "decided_by", "voters"]
     search_help_text = "An item's number, its title, its action, its agent or who answered it."
     ordering = ["-id"]
 

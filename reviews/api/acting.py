@@ -3,7 +3,7 @@
 from django.http import HttpResponse
 from rest_framework.request import Request
 
-from reviews import aftermath, handling, release
+from reviews import aftermath, claims, handling
 from reviews.api import bodies
 from reviews.api.reading import ItemEndpoint
 from reviews.api.shapes import Item, ItemAnswer, ItemComment, present
@@ -62,7 +62,7 @@ class Claim(ItemEndpoint):
     def post(self, request: Request, kind: str, id: int) -> HttpResponse:
         """Take the one right to run an approved action. Run it with the `input` in the answer."""
         item, body = self.item(kind, id), self.body(bodies.ClaimBody)
-        return self.full(release.claim(item_id=item.pk, claim_key=body.claim_key, actor=self.actor))
+        return self.full(claims.claim(item_id=item.pk, claim_key=body.claim_key, actor=self.actor))
 
 
 class Result(ItemEndpoint):
@@ -71,7 +71,7 @@ class Result(ItemEndpoint):
         """Report how a claimed action went."""
         item, body = self.item(kind, id), self.body(bodies.ResultBody)
         return self.full(
-            release.report(
+            claims.report(
                 item_id=item.pk,
                 claim_key=body.claim_key,
                 status=body.status,

@@ -54,7 +54,7 @@ class ItemList(ItemEndpoint):
         if whose == "unassigned":
             return items.unassigned()
         if whose == "me" and self.actor.agent:
-            return items.filter(approver_names__name=self.actor.handle)
+            return items.filter(approvers__overlaps=[self.actor.handle])
         member = self.actor.member if whose == "me" else self.actor.workspace.members.filter(user__email=whose).first()
         return items.queue_of(member) if member else items.none()
 

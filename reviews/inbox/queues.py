@@ -3,16 +3,16 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import urlencode
 
 from django.core.paginator import Page, Paginator
-from django.db.models import Count, F, Q
+from django.db.models import F, Q
 from django.http import QueryDict
 from django.urls import reverse
 
 from reviews.attention import needing_attention
-from reviews.models import ReviewItem, Vote
+from reviews.models import ReviewItem
 from reviews.models.queries import OPEN, ItemQuerySet, Turn
 from trust.actors import Actor
 from trust.jsondata import storable
@@ -36,7 +36,7 @@ OUTCOMES = {
     "withdrawn": ("Withdrawn", Q(status="cancelled")),
 }
 # Not the input: which rows matched would give a masked value away, a character at a time.
-SEARCHED = ("title", "action_id", "agent_slug", "on_behalf_of", "decided_by")
+SEARCHED = ("title", "action_id", "agent_slug", "on_behalf_of", "decided_by", "voters")
 
 
 class Tab(NamedTuple):
@@ -111,9 +111,7 @@ class Queue:
     @cached_property
     def counts(self) -> dict[str, int]:
         waiting = ReviewItem.objects.visible_to(self.actor).open()
-        unassigned = Q(open_to_all=True, assigned_to=None)
-        awake = waiting.awake().aggregate(pending=Count("pk"), unassigned=Count("pk", filter=unassigned))
-        return awake | {"snoozed": waiting.snoozed().count(), "attention": self._needing_attention.count()}
+        return waiting.queue_sizes() | {"attention": self._needing_attention.count()}
 
     @property
     def tabs(self) -> list[Tab]:
@@ -121,10 +119,15 @@ class Queue:
 
     @cached_property
     def page(self) -> Page:
-        items = self._ordered().select_related("workspace", "execution", "assigned_to__user").defer("state")
-        if not self.is_open:
-            items = items.prefetch_related("votes")
-        return Paginator(items, PAGE_SIZE).get_page(self.page_number)
+        paginator = Paginator(self._ordered().values_list("pk", flat=True), PAGE_SIZE)
+        if self.tab in self.counts and not (self.q or self.filters):
+            paginator.count = self.counts[self.tab]
+        page: Any = paginator.get_page(self.page_number)
+        # Ids are sorted first, since a long queue's whole rows are slow to sort and to join.
+        items = self._ordered().filter(pk__in=list(page)).defer("state")
+        items = items.select_related("workspace", "execution", "assigned_to__user")
+        page.object_list = items if self.is_open else items.prefetch_related("votes")
+        return page
 
     def item_after(self, item_id: int) -> int | None:
         """What to open once `item_id` is dealt with: the next one down that waits for the viewer, else the first."""
@@ -169,7 +172,6 @@ class Queue:
 
 def _matching(word: str) -> Q:
     found = Q(*((f"{column}__icontains", word) for column in SEARCHED), _connector=Q.OR)
-    found |= Q(pk__in=Vote.objects.filter(voter__icontains=word).values("item"))
     number = re.fullmatch(r"#?([0-9]{1,15})", word)
     return found | Q(pk=int(number[1])) if number else found
 

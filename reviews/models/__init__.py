@@ -1,5 +1,5 @@
 from reviews.models.deliveries import Delivery, StreamCursor
-from reviews.models.items import ItemApprover, ItemVersion, ReviewItem
+from reviews.models.items import ItemVersion, ReviewItem
 from reviews.models.links import Link
 from reviews.models.slack import SlackAccount, SlackClick
 from reviews.models.votes import Comment, Vote
@@ -7,7 +7,6 @@ from reviews.models.votes import Comment, Vote
 __all__ = [
     "Comment",
     "Delivery",
-    "ItemApprover",
     "ItemVersion",
     "Link",
     "ReviewItem",

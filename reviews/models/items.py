@@ -6,8 +6,9 @@ from django.db.models import Q
 from django.utils import timezone
 
 from connectors.models import Execution
+from reviews.models.names import NameListField
 from reviews.models.queries import OPEN, ItemQuerySet
-from reviews.requirements import Requirement, named_in
+from reviews.requirements import Requirement
 from trust import jsondata
 from trust.addresses import absolute_url
 from trust.jsondata import JSON, JSONObject
@@ -76,6 +77,7 @@ class ReviewItem(StateMachine):
     verdict = models.CharField(max_length=10, default="review")
     verdict_reason = models.TextField(blank=True)
     requirements = models.JSONField(default=list)
+    approvers = NameListField(default=list)  # every name in the requirements
     open_to_all = models.BooleanField(default=False)
     problems = models.JSONField(default=dict)  # by field; it cannot be approved until an edit mends them
     flags = models.JSONField(default=list)
@@ -87,6 +89,7 @@ class ReviewItem(StateMachine):
     # How it stands.
     status = models.CharField(max_length=20, choices=Status, default=Status.PENDING)
     assigned_to = models.ForeignKey(Member, models.PROTECT, null=True, related_name="assigned_items", db_index=False)
+    voters = NameListField(default=list)  # on any version, and those whom they stood in for
     snoozed_until = models.DateTimeField(null=True)
     decided_at = models.DateTimeField(null=True)
     decided_by = models.CharField(max_length=254, blank=True)
@@ -170,10 +173,6 @@ class ReviewItem(StateMachine):
         return [Requirement.model_validate(each) for each in self.requirements]
 
     @property
-    def approvers(self) -> list[str]:
-        return named_in(self.needs)
-
-    @property
     def requesters(self) -> set[str]:
         """Whoever asked for it, started it, or is acted for."""
         return {self.started_by, self.on_behalf_of, self.agent_slug and AGENT_PREFIX + self.agent_slug} - {""}
@@ -212,19 +211,6 @@ class ReviewItem(StateMachine):
 
     def digest(self) -> str:
         return jsondata.digest(self.shown())
-
-
-class ItemApprover(models.Model):
-    """A name in an item's requirements, kept here too so that a queue is an indexed query."""
-
-    item = models.ForeignKey(ReviewItem, models.CASCADE, related_name="approver_names", db_index=False)
-    name = models.CharField(max_length=254)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["item", "name"], name="one_row_per_approver")]
-
-    def __str__(self) -> str:
-        return self.name
 
 
 class ItemVersion(models.Model):

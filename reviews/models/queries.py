@@ -1,10 +1,10 @@
 """Who sees which items, and the queues."""
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from django.apps import apps
 from django.db import models
-from django.db.models import Case, Exists, OuterRef, Q, When
+from django.db.models import Case, Count, Exists, F, OuterRef, Q, When
 from django.utils import timezone
 
 from connectors.models import Execution
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from reviews.models.items import ReviewItem
 
 OPEN = ("pending", "changes_requested")
+_UNASSIGNED = Q(open_to_all=True, assigned_to=None)
 
 
 class Turn(models.IntegerChoices):
@@ -28,12 +29,16 @@ class Turn(models.IntegerChoices):
     OTHERS = 2, "Waiting on others"
 
 
-def _has(model: str, **filters: object) -> Q:
-    return Q(Exists(apps.get_model("reviews", model).objects.filter(item=OuterRef("pk"), **filters)))
+def _snoozed() -> Q:
+    return Q(snoozed_until__isnull=False, snoozed_until__gt=timezone.now())
+
+
+def _approvals() -> Any:
+    return apps.get_model("reviews", "Vote").objects.filter(action="approve")
 
 
 def _names(member: Member) -> Q:
-    return _has("ItemApprover", name__in=member.names.union(*(other.names for other in member.stands_in_for)))
+    return Q(approvers__overlaps=member.names.union(*(other.names for other in member.stands_in_for)))
 
 
 _locked: Prepared["ReviewItem"] = Prepared(
@@ -69,11 +74,10 @@ class ItemQuerySet(models.QuerySet["ReviewItem"]):
             return items
         involved = Q(started_by=actor.handle)
         if actor.agent:
-            return items.filter(involved | Q(agent_slug=actor.agent.slug) | _has("ItemApprover", name=actor.handle))
+            return items.filter(involved | Q(agent_slug=actor.agent.slug) | Q(approvers__overlaps=[actor.handle]))
         if actor.member is None:
             return items.none()
-        voted = _has("Vote", voter=actor.handle) | _has("Vote", seat=actor.handle)
-        involved |= Q(assigned_to=actor.member) | Q(on_behalf_of=actor.handle) | voted
+        involved |= Q(assigned_to=actor.member) | Q(on_behalf_of=actor.handle) | Q(voters__overlaps=[actor.handle])
         return items.filter(involved | Q(open_to_all=True) | _names(actor.member))
 
     def queue_of(self, member: Member) -> Self:
@@ -81,7 +85,11 @@ class ItemQuerySet(models.QuerySet["ReviewItem"]):
         return self.filter(Q(assigned_to=member) | _names(member), workspace=member.workspace_id)
 
     def with_turn(self, member: Member) -> Self:
-        voted = _has("Vote", voter=member.email, action="approve", version=OuterRef("version"))
+        """For open items."""
+        touched = self.model.objects.open().filter(workspace=member.workspace_id, voters__overlaps=[member.email])
+        approvals = _approvals().filter(item__in=touched, voter=member.email, version=F("item__version"))
+        # The first test spares most rows the second, which then never runs if the member has no vote pending.
+        voted = Q(voters__overlaps=[member.email]) & Q(pk__in=approvals.values("item"))
         return self.annotate(
             turn=Case(
                 When(~Q(status="pending") | voted, then=Turn.OTHERS.value),
@@ -92,19 +100,24 @@ class ItemQuerySet(models.QuerySet["ReviewItem"]):
         )
 
     def unassigned(self) -> Self:
-        return self.filter(open_to_all=True, assigned_to=None)
+        return self.filter(_UNASSIGNED)
 
     def snoozed(self) -> Self:
-        return self.filter(snoozed_until__gt=timezone.now())
+        return self.filter(_snoozed())
 
     def awake(self) -> Self:
-        return self.filter(Q(snoozed_until=None) | Q(snoozed_until__lte=timezone.now()))
+        return self.exclude(_snoozed())
+
+    def queue_sizes(self) -> dict[str, int]:
+        queues = {"pending": ~_snoozed(), "unassigned": ~_snoozed() & _UNASSIGNED, "snoozed": _snoozed()}
+        return self.aggregate(**{name: Count("pk", filter=test) for name, test in queues.items()})
 
     def unattended(self) -> Self:
         """External actions that no person approved."""
         by_no_person = ("rule", "deadline", "agent")
         items = self.filter(status="approved", external=True, decided_by_type__in=by_no_person)
-        return items.exclude(_has("Vote", member__isnull=False, action="approve", version=OuterRef("version")))
+        by_a_person = _approvals().filter(item=OuterRef("pk"), version=OuterRef("version"), member__isnull=False)
+        return items.exclude(Exists(by_a_person))
 
     def in_trouble(self) -> Self:
         return self.filter(execution__status__in=Execution.TROUBLED, execution__resolved_by="")

@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -48,6 +50,11 @@ class Vote(Audited):
     @property
     def on_behalf_of(self) -> str | None:
         return self.seat if self.seat != self.voter else None
+
+
+def names_of(votes: Iterable[Vote], *, besides: Iterable[str] = ()) -> list[str]:
+    """For an item's `voters`."""
+    return sorted({*besides, *(name for vote in votes for name in (vote.voter, vote.seat))})
 
 
 class Comment(Audited):

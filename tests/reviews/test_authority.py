@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from reviews.decisions import Answer, decide
 from tests.support.cast import refusal, sweep
+from tests.support.statements import statements
 from trust.errors import Conflict, Forbidden
 from trust.models import Delegation
 
@@ -98,6 +99,26 @@ def test_a_delegate_decides_in_the_approvers_name_for_a_week_and_not_on_day_8(ca
     assert (vote["by"], vote["onBehalfOf"]) == (cast.email("carol"), cast.email("alice"))
     later(days=7, minutes=1)
     assert refusal(cast.carol.decide(second)) == FORBIDDEN
+
+
+def test_an_item_stays_readable_to_whoever_voted_or_was_stood_in_for_once_they_are_no_longer_named(cast, later):
+    require(cast, {"requiredApprover": "finance", "quorum": 2})
+    delegate(cast, "alice", to="carol")
+    voted, untouched = cast.bot.refund(1), cast.bot.refund(2)
+    cast.carol.approve(voted)
+    assert ids(cast.alice) == [untouched["id"], voted["id"]]
+    cast.bob.decide(voted, "reject")
+    cast.workspace.groups.get().members.clear()
+    later(days=8)
+    assert [ids(person, status="all") for person in (cast.alice, cast.bob, cast.carol)] == [[voted["id"]]] * 3
+
+
+def test_finding_what_an_approver_may_read_does_not_read_every_vote_ever_cast(cast):
+    require(cast, {"requiredApprover": "finance"})
+    item = cast.bot.refund(1)
+    with statements() as seen:
+        assert ids(cast.alice, assignedTo="me") == [item["id"]]
+    assert seen and not [sql for sql in seen if "reviews_vote" in sql]
 
 
 def test_one_rejection_settles_a_quorum(cast):
