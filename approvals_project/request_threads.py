@@ -36,7 +36,7 @@ class RequestThreads(WSGIMiddleware):
 
         def start_response(status: str, headers: list[tuple[str, str]]) -> None:
             start["status"] = int(status[:3])
-            start["headers"] = [(name.encode("latin-1"), value.strip().encode("latin-1")) for name, value in headers]
+            start["headers"] = [(name.lower().encode(), value.strip().encode("latin-1")) for name, value in headers]
 
         django: Any = self.app
         with closing(django(build_environ(scope, BytesIO(body)), start_response)) as response:  # type: ignore[arg-type]

@@ -55,7 +55,10 @@ class Slot(models.Expression):
 
 
 class Prepared(Generic[M]):
-    """`Prepared(lambda: Book.objects.filter(pk=Slot("id")))(id=7)` gives the rows, with their `select_related`."""
+    """`Prepared(lambda: Book.objects.filter(pk=Slot("id")))(id=7)` gives the rows, with their `select_related`.
+
+    It reads no annotations, takes no `%` in a constant, and does not check that a lock is inside a transaction.
+    """
 
     def __init__(self, build: Callable[[], models.QuerySet[M]]) -> None:
         self._build = build

@@ -1,5 +1,6 @@
 """The database, the broker, mail, keys and logs."""
 
+import sqlite3
 from contextlib import suppress
 from typing import Any
 
@@ -36,6 +37,8 @@ def _database() -> dict[str, Any]:
     database = _parsed_database(url) if url else {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "db.sqlite3"}
     options: Any = database.get("OPTIONS", {})
     if database.get("ENGINE") == "django.db.backends.sqlite3":
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise ImproperlyConfigured(f"Countersign needs SQLite 3.35 or later, not {sqlite3.sqlite_version}.")
         sqlite = {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA journal_mode=WAL"}
         return database | {"OPTIONS": sqlite | options, "CONN_MAX_AGE": None}
     if database.get("ENGINE") == "django.db.backends.postgresql":
