@@ -1,18 +1,16 @@
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
-from django.core.management import call_command
 from django.db import migrations, models
-
-
-def create_cache_table(apps, schema_editor):
-    call_command("createcachetable", database=schema_editor.connection.alias, verbosity=0)
 
 
 class Migration(migrations.Migration):
     initial = True
 
-    dependencies = [("trust", "0001_initial")]
+    dependencies = [
+        ("trust", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
 
     operations = [
         migrations.CreateModel(
@@ -36,5 +34,4 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.RunPython(create_cache_table, migrations.RunPython.noop),
     ]
