@@ -25,8 +25,9 @@ _votes = Prepared(lambda: Vote.objects.filter(item__pk=Slot("item")))
 
 
 def votes_on(item: ReviewItem) -> list[Vote]:
-    is_prefetched = "votes" in getattr(item, "_prefetched_objects_cache", ())
-    return list(item.votes.all()) if is_prefetched else _votes(item=item.pk)
+    if "votes" in getattr(item, "_prefetched_objects_cache", ()):
+        return list(item.votes.all())
+    return _votes(item=item.pk) if item.voters else []
 
 
 def approvals_of(item: ReviewItem) -> list[Vote]:

@@ -7,7 +7,6 @@ from reviews import aftermath, claims, handling
 from reviews.api import bodies
 from reviews.api.reading import ItemEndpoint
 from reviews.api.shapes import Item, ItemAnswer, ItemComment, present
-from reviews.authority import votes_on
 from reviews.decisions import decide
 from reviews.models import ReviewItem
 from reviews.proposals import Proposal, propose, with_before
@@ -23,12 +22,12 @@ class Propose(ItemEndpoint):
         given = {name: value for name, value in body if value is not None}
         proposal = Proposal(workspace=self.actor.workspace, agent=agent.slug, started_by=agent.handle, **given)
         item, created = propose(with_before(proposal))
-        return answer(present(item, self.actor, votes=[] if created else None), status=201 if created else 200)
+        return answer(present(item, self.actor), status=201 if created else 200)
 
 
 class BodyNamesItem(ItemEndpoint):
     def ok(self, item: ReviewItem) -> HttpResponse:
-        return answer(ItemAnswer(item=present(item, self.actor, votes=votes_on(item))))
+        return answer(ItemAnswer(item=present(item, self.actor)))
 
 
 class Decide(BodyNamesItem):

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from connectors.models import Execution
 from reviews.api.differences import differences
+from reviews.authority import votes_on
 from reviews.models import Comment, ReviewItem, Vote
 from trust.actors import Actor
 from trust.api.shapes import Shape
@@ -153,13 +154,12 @@ def present(
     actor: Actor | None,
     *,
     reveal: bool = False,
-    votes: list[Vote] | None = None,
     flags: list[JSONObject] | None = None,
 ) -> Item:
     """The full item. Sensitive values are masked for all but its own agent, unless `reveal` is set."""
     is_own = actor is not None and actor.agent is not None and actor.agent.slug == item.agent_slug
     show = (lambda value: value) if is_own or reveal else item.masked
-    votes = list(item.votes.all()) if votes is None else votes
+    votes = votes_on(item)
     approvals = [vote for vote in votes if vote.version == item.version and vote.action == Vote.Action.APPROVE]
     earlier = item.earlier_version
     execution: Execution | None = item.execution

@@ -51,7 +51,7 @@ class Plan:
         self.webhooks = list(workspace.webhooks.filter(enabled=True))
         ids = {event.item_id for event in batch if event.item_id}
         items = workspace.items.filter(pk__in=ids).defer("input", "original_input", "context", "state")
-        self.items = {item.pk: item for item in items.prefetch_related("votes")}
+        self.items = {item.pk: item for item in (items if self.webhooks else items.open())}
         self.told: set[tuple[int | None, int | None, str, str]] = set()
         self.posts: dict[int | None, list[Delivery]] = defaultdict(list)
         for earlier in Delivery.objects.filter(item__in=ids, purpose__in=Delivery.ASKING):
