@@ -113,11 +113,12 @@ def at_rest(launch: Launch) -> None:
     server = launch(CountersignWorkflow)
     process = psutil.Process(server.server.pid)
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(server.pause, [key() for _ in range(500)]))  # so that every thread and cache is warm
+        list(pool.map(server.pause, [key() for _ in range(500)]))  # to warm the caches
         memory, threads = process.memory_info().rss, process.num_threads()
         list(pool.map(server.pause, [key() for _ in range(2000)]))
     grown = (process.memory_info().rss - memory) / 2e6
-    print(f"Each 1,000 paused runs: {grown:.1f} MB and {(process.num_threads() - threads) / 2:g} threads", flush=True)
+    print(f"Each 1,000 paused runs: {grown:.1f} MB")
+    print(f"Threads: {threads} with 500 paused, {process.num_threads()} with 2,500", flush=True)
     time.sleep(5)
     print(f"Idle, with those paused: {median(process.cpu_percent(10) for _ in range(ROUNDS)):.1f}% of a core")
 
