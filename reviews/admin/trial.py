@@ -94,5 +94,5 @@ class TrialForm(forms.Form):
         input = action.completed(sample["input"], agent=item.agent_slug)
         verdict = reach_verdict(facts_of(item, input=input, action=action, configuration=configuration))
         needs = requirements_of(verdict, built_in_trigger=action.built_in_trigger) or [ANYONE]
-        approvers = [requirement_in_words(each) for each in needs] if verdict.outcome == "review" else []
+        approvers = list(dict.fromkeys(map(requirement_in_words, needs))) if verdict.outcome == "review" else []
         return Trial(verdict, action_id, approvers, problems_with(input, action.input_schema))

@@ -80,6 +80,13 @@ def test_a_misspelt_approver_is_saved_with_a_warning(cast, visit):
     assert "did you mean finance" in visit(ADD_POLICY).submit(trigger="a", required_approver="finanse").text
 
 
+def test_try_it_names_an_approver_once_though_two_policies_ask_for_them(cast, visit):
+    cast.configure(policies=[{"trigger": "billing.*", "requiredApprover": "finance"}])
+    trial = {"sample-input": "amount: 900", "_try": ""}
+    page = visit(ADD_POLICY).submit(trial, trigger="billing.refund", required_approver="finance")
+    assert "Who must approve: finance." in page.text
+
+
 @pytest.mark.parametrize(
     ("sample", "shown"),
     [
