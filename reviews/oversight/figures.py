@@ -6,11 +6,11 @@ from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 from typing import Any, Self
 
-from django.db.models import Case, CharField, Count, Expression, F, Q, QuerySet, Value, When, Window
+from django.db.models import Case, CharField, Count, Expression, F, Prefetch, Q, QuerySet, Value, When, Window
 from django.db.models.functions import Coalesce, Concat, NullIf, RowNumber, TruncDate
 from django.utils import timezone
 
-from reviews.models import ReviewItem
+from reviews.models import ReviewItem, Vote
 from reviews.oversight import outcomes
 from trust.models import Workspace
 
@@ -133,6 +133,7 @@ def figures_for(workspace: Workspace, *, days: int, action: str = "", agent: str
     step = 1 if days <= 31 else 7
     over_time = _over_time(items, first_day=first_day, days=days, step=step)
     latest = items.only("title", "decided_at", "decided_by", "status").order_by("-decided_at")
+    overriding = Prefetch("votes", Vote.objects.filter(override=True, version=F("item__version")), "overriding")
     return Figures(
         overall=sum(over_time.values(), Tally()),
         median_wait=_median_waits(items, F("workspace")).get(workspace.pk),
@@ -142,7 +143,7 @@ def figures_for(workspace: Workspace, *, days: int, action: str = "", agent: str
         by_action=_breakdown(items, ACTION),
         by_agent=_breakdown(items, AGENT),
         by_confidence=_by_confidence(items),
-        overrides=list(latest.filter(outcomes.OVERRIDDEN)[:LISTED]),
+        overrides=list(latest.filter(outcomes.OVERRIDDEN).prefetch_related(overriding)[:LISTED]),
         by_deadline=list(latest.filter(outcomes.BY_DEADLINE)[:LISTED]),
     )
 

@@ -28,6 +28,15 @@ def test_it_counts_each_outcome_and_nothing_of_another_workspace(cast, history, 
     assert [item.title for item in shown.overrides + shown.by_deadline] == ["Refund 4 to c-1", "crm.merge"]
 
 
+def test_an_override_names_the_admin_though_another_had_the_last_word(cast):
+    cast.configure(policies=[{"trigger": "billing.refund", "requiredApprover": "finance", "quorum": 2}])
+    item = cast.bot.refund(1)
+    cast.admin.approve(item, reason="Bob is away.")
+    cast.alice.approve(item)
+    page = cast.signed_in("auditor").get("/oversight/").text
+    assert f"Approved by {cast.email('alice')}" in page and f"override by {cast.email('admin')}" in page
+
+
 def test_it_gives_rates_and_times_by_action_agent_and_confidence(cast, history):
     shown = figures(cast)
     refunds = shown.by_action.rows[0]
@@ -91,7 +100,8 @@ def test_its_queries_do_not_grow_with_the_history(cast, request):
             assert client.get("/oversight/").status_code == 200
         return len(captured)
 
-    cast.bot.refund(100)
+    cast.configure(policies=[{"trigger": "billing.refund", "requiredApprover": "finance"}])
+    cast.admin.approve(cast.bot.refund(100), reason="Finance is away.")
     with_one_item = queries()
     request.getfixturevalue("history")
     assert queries() == with_one_item
