@@ -163,7 +163,7 @@ LEADING_NOWHERE = [
     ("workflows/w.yaml", "steps:\n  - {name: a, type: action, action: slack.post}", "does not set up slack"),
     ("missions/m.yaml", "goal: Tidy up\nstartableBy: [bott]", "`bott` is not a declared agent"),
     ("missions/m.yaml", "goal: Tidy up\nschedule: '0 9 * * *'", "`schedule` has no effect"),
-    ("agents/bot.yaml", "name: Bot\nactive: false", "`active` has no effect"),
+    ("agents/bot.yaml", "name: Bot\napprovalPolicy: strict", "`approvalPolicy` has no effect"),
 ]
 
 
@@ -172,6 +172,20 @@ def test_each_key_that_leads_nowhere_is_warned_of_at_its_line(cast):
         [warning] = cast.configure({name: text}).warnings
         assert str(warning).startswith(f"{name}:{len(text.splitlines())}: ") and words in warning.message
         write_files(cast.folder, {name: FILES.get(name)})
+
+
+def test_an_agent_is_paused_for_as_long_as_its_file_says_it_is_not_active(cast):
+    proposal = {"actionId": "billing.refund", "input": {"amount": 1, "customer": "c-1"}}
+    cast.configure({"agents/bot.yaml": "active: false"})
+    assert cast.bot.post("reviews/propose", proposal).json()["error"]["code"] == "PAUSED"
+    cast.configure({"agents/bot.yaml": "name: Bot"})
+    assert cast.bot.post("reviews/propose", proposal).json()["status"] == "pending"
+
+
+def test_applying_files_does_not_resume_an_agent_that_an_admin_paused(cast):
+    cast.workspace.agents.get(slug="bot").change(paused=True)
+    report = cast.configure({"agents/bot.yaml": "name: Renamed\nactive: true"})
+    assert cast.workspace.agents.get(slug="bot").paused and "paused was changed" in report.kept[0]
 
 
 def test_apply_owns_its_own_rows_and_leaves_the_admins(cast):

@@ -90,7 +90,7 @@ def _declared_rows(loaded: Loaded) -> Iterator[tuple[type[Configured], Iterable[
         return [entry for _, _, entry in loaded.entries(kind, key)]
 
     present = {"archived": False}
-    yield Agent, ((each.slug, _without(each.columns(), "defer") | present) for each in contents("agent"))
+    yield Agent, ((each.slug, _agent_values(each) | present) for each in contents("agent"))
     yield ActionDefinition, ((each.action_id, each.columns()) for each in entries("actions", "actions"))
     yield TrustRule, ((f"{each.agent} {each.action}", each.columns()) for each in entries("trust", "rules"))
     yield ApprovalPolicy, ((f"{each.agent} {each.label}", each.columns()) for _, _, each in policies_in(loaded))
@@ -110,6 +110,10 @@ def _declared_rows(loaded: Loaded) -> Iterator[tuple[type[Configured], Iterable[
     )
     yield Mission, ((each.slug, _mission_values(each) | present) for each in contents("mission"))
     yield Document, ((path[-400:], {"path": path, "sha256": digest}) for path, digest in loaded.documents.items())
+
+
+def _agent_values(agent: Any) -> JSONObject:
+    return _without(agent.columns(), "active", "defer") | {"paused": not agent.active}
 
 
 def _mission_values(mission: Any) -> JSONObject:

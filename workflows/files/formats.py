@@ -9,7 +9,7 @@ from pydantic import BeforeValidator
 from connectors.specs import ConnectorOptions, DeclaredAction, DeclaredSource, DeclaredWebhook
 from trust.jsondata import JSON, JSONObject
 from trust.rules import AgentSettings, Policy, Rule, WorkspaceSettings
-from trust.specs import Slug, Spec
+from trust.specs import Slug, Spec, Switch
 from workflows.definitions import Definition, MissionFile
 
 T = TypeVar("T")
@@ -23,9 +23,10 @@ class WorkspaceFile(WorkspaceSettings):
 
 
 class AgentFile(AgentSettings):
-    inert_keys = ("approvalPolicy", "active")
+    inert_keys = ("approvalPolicy",)
     gating_keys = ("autonomyLevel", "monthlyBudgetUsd", "actions", "notify", "defer", "withholdLinks")
 
+    active: Switch = True
     defer: Entries[Policy] = []
 
 
