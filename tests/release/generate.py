@@ -11,7 +11,8 @@ from pathlib import Path
 import django
 
 from tests.release.doubles import ENVIRONMENT
-from tests.release.stored import ROOT, Release
+from tests.release.stored import Release
+from tests.support.installation import ROOT
 
 
 def main():

@@ -16,7 +16,8 @@ from tests.release.doubles import doubles
 from tests.release.routing import route
 from tests.release.stage import Stage
 from tests.release.states import our_apps, wanted_states
-from tests.release.stored import ROOT, checksum, count_states
+from tests.release.stored import checksum, count_states
+from tests.support.installation import ROOT
 from tests.support.loopback import SmtpServer
 
 SMTP = {"EMAIL_BACKEND": "django.core.mail.backends.smtp.EmailBackend", "EMAIL_HOST": "127.0.0.1"}

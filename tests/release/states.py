@@ -5,7 +5,7 @@ from itertools import product
 
 from django.apps import apps
 
-from tests.release.stored import ROOT
+from tests.support.installation import ROOT
 
 # Those that scenes.py has learnt to make since the newest release. Empty this when the next database is made.
 SINCE_THE_NEWEST_RELEASE = set()

@@ -8,9 +8,7 @@ from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
-VERSIONS = HERE / "versions"
+VERSIONS = Path(__file__).resolve().parent / "versions"
 
 
 class Release:

@@ -4,7 +4,8 @@ import pytest
 from django.db.migrations.loader import MigrationLoader
 
 from tests.release.states import SINCE_THE_NEWEST_RELEASE, states_of, wanted_states
-from tests.release.stored import ROOT, Release, checksum, query
+from tests.release.stored import Release, checksum, query
+from tests.support.installation import ROOT
 
 
 @pytest.mark.parametrize("release", Release.all(), ids=lambda release: release.version)

@@ -14,9 +14,9 @@ from tests.connectors.consent.provider import Credential
 from tests.project.accounts.steps import code_for
 from tests.release.doubles import ENVIRONMENT, doubles, email
 from tests.release.states import states_of
-from tests.release.stored import ROOT, Release, count_states, query
+from tests.release.stored import Release, count_states, query
 from tests.support.cast import refusal
-from tests.support.installation import Installation, RemoteApi
+from tests.support.installation import ROOT, Installation, RemoteApi
 from tests.support.loopback import eventually
 from tests.support.verbs import write_files
 from trust.evidence.verifying import read_checkpoint, verify
