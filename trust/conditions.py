@@ -30,7 +30,7 @@ OPERATOR_WORDS: dict[str, str] = {
     "glob": "matches",
     "exists": "is present",
 }
-_ON_NUMBERS: dict[str, Callable[[Any, Any], bool]] = {
+ON_NUMBERS: dict[str, Callable[[Any, Any], bool]] = {
     "gt": operator.gt,
     "gte": operator.ge,
     "lt": operator.lt,
@@ -68,7 +68,7 @@ class Condition(Spec):
     def _value_needed(self) -> str:
         if self.operator == "exists":
             return "" if self.value is None or isinstance(self.value, bool) else "true or false"
-        if self.operator in _ON_NUMBERS:
+        if self.operator in ON_NUMBERS:
             return "" if is_number(self.value) else "a number"
         if self.operator in ("in", "not_in"):
             return "" if isinstance(self.value, list) and self.value else "a list"
@@ -116,8 +116,8 @@ def _compare(found: JSON, name: str, wanted: JSON) -> Truth:
     if name in ("in", "not_in"):
         comparable = [answer for option in wanted if (answer := _equal(found, option)) is not None]
         return any(comparable) == (name == "in") if comparable else None
-    if name in _ON_NUMBERS:
-        return _ON_NUMBERS[name](found, wanted) if is_number(found) else None
+    if name in ON_NUMBERS:
+        return ON_NUMBERS[name](found, wanted) if is_number(found) else None
     if name == "contains" and isinstance(found, list):
         held = _any(_equal(element, wanted) for element in found)
         # Its author may have meant text, and the agent chose to send a list.

@@ -69,7 +69,7 @@ def configuration_with(draft: ApprovalPolicy | TrustRule) -> Configuration:
     """As it would be if this valid, unsaved row were saved. One with a primary key takes that row's place."""
     stored = type(draft).objects.filter(workspace=draft.workspace).order_by("pk")
     rows = {row.pk: row.configuration() for row in stored}
-    rows[draft.pk] = {name: value for name, value in draft.configuration().items() if value is not None}
+    rows[draft.pk] = draft.given()
     sections = configuration_of(draft.workspace).sections | {draft.section: list(rows.values())}
     return Configuration(sha="", sections=sections)
 

@@ -72,6 +72,11 @@ class Terms(Spec):
             raise ValueError(f"a quorum of {self.quorum} needs more approvers than the {len(named)} named")
         return self
 
+    @property
+    def everyone_named(self) -> set[str]:
+        """The approvers, and those to whom it escalates."""
+        return {*self.required_approver, *(self.escalate.to if self.escalate else ())}
+
 
 class Policy(Terms):
     name: Name = ""
@@ -132,7 +137,7 @@ class AgentSettings(Spec):
 
 
 class AgentProfile(AgentSettings):
-    """An agent with the state that no file sets."""
+    """An agent, with its state as well as its settings."""
 
     id: int = 0
     paused: bool = False

@@ -9,11 +9,10 @@ from trust import jsondata
 from trust.admin.fields import JsonField
 from trust.admin.forms import WorkspaceForm
 from trust.admin.rows import RowsField
-from trust.conditions import OPERATOR_WORDS
+from trust.conditions import ON_NUMBERS, OPERATOR_WORDS
 from trust.errors import Refusal
 from trust.jsondata import JSON, JSONObject, as_text, canonical, is_number
 
-ON_NUMBERS = ("gt", "gte", "lt", "lte")
 ON_LISTS = ("in", "not_in")
 ON_TEXT = ("starts_with", "ends_with", "glob")
 ABSENT = "absent"  # the form's name for `exists: false`

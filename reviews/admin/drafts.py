@@ -56,8 +56,7 @@ class DraftForm(ConditionForm):
         if draft.agent and draft.agent not in configuration.agents:
             hint = did_you_mean(draft.agent, configuration.agents)
             yield f"there is no agent `{draft.agent}`, so this catches nothing yet{hint}"
-        given = {name: value for name, value in draft.configuration().items() if value is not None}
-        yield from (text for _, text in undeclared_fields(draft.spec.parse(given), actions))
+        yield from (text for _, text in undeclared_fields(draft.spec.parse(draft.given()), actions))
 
     @property
     def warnings(self) -> list[str]:
@@ -77,7 +76,7 @@ class DraftAdmin(WorkspaceAdmin):
             row = self.get_object(request, unquote(object_id)) if object_id else None
             form = self.get_form(request, row)(request.POST, instance=row)
             if form.is_valid():
-                context |= self._rehearse(request, form.instance, context["sample"]) | {"warnings": form.warnings}
+                context |= self._rehearse(request, form.instance, context["sample"]) | {"draft_form": form}
                 request.held_back = TRY in request.POST or context["must_confirm"]
             else:
                 request.held_back = True

@@ -35,7 +35,7 @@ class PolicyForm(DraftForm):
     def pitfalls(self) -> Iterator[str]:
         yield from super().pitfalls()
         policy, known = Policy.model_validate(self.instance.configuration()), known_approvers(self.workspace)
-        unknown = sorted({*policy.required_approver, *(policy.escalate.to if policy.escalate else ())} - known)
+        unknown = sorted(policy.everyone_named - known)
         for name in unknown:
             hint = did_you_mean(name, known)
             yield f"there is no person, group or agent `{name}` here, so its items are left to the admins{hint}"

@@ -94,7 +94,7 @@ class ItemQuerySet(models.QuerySet["ReviewItem"]):
             turn=Case(
                 When(~Q(status="pending") | voted, then=Turn.OTHERS.value),
                 When(Q(assigned_to=member) | _names(member), then=Turn.MINE.value),
-                When(open_to_all=True, assigned_to=None, then=Turn.ANYONE.value),
+                When(_UNASSIGNED, then=Turn.ANYONE.value),
                 default=Turn.OTHERS.value,
             )
         )

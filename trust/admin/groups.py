@@ -53,7 +53,5 @@ class GroupAdmin(WorkspaceAdmin):
     @admin.display(description="Policies that name it")
     def named_by(self, group: Group) -> str:
         return ", ".join(
-            policy.label
-            for policy in configuration_of(group.workspace).policies
-            if group.name in [*policy.required_approver, *(policy.escalate.to if policy.escalate else [])]
+            policy.label for policy in configuration_of(group.workspace).policies if group.name in policy.everyone_named
         )

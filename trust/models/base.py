@@ -87,9 +87,13 @@ class Configured(Audited):
     def configuration(self) -> JSONObject:
         return {name: getattr(self, name) for name in self.spec.model_fields}
 
+    def given(self) -> JSONObject:
+        """As a file would state it, with a blank left out."""
+        return {name: value for name, value in self.configuration().items() if value is not None}
+
     def clean(self) -> None:
         """Validate as a file is validated, and take the same normal form."""
-        given = {name: value for name, value in self.configuration().items() if value is not None}
+        given = self.given()
         try:
             jsondata.check(given)
             valid = self.spec.parse(given)

@@ -75,7 +75,6 @@ class _Known:
     everyone: list[frozenset[str]]
     sources: set[str]
     connectors: set[str]
-    connector_of: dict[str, str]  # by action
 
     def action(self, file: File, place: Location, pattern: str, consequence: str) -> None:
         if not any(fnmatchcase(action_id, pattern) for action_id in self.actions):
@@ -102,7 +101,7 @@ class _Known:
 
     def terms(self, file: File, place: Location, terms: Terms) -> None:
         self.routes(file, place, terms.notify)
-        unknown = {*terms.required_approver, *(terms.escalate.to if terms.escalate else ())} - self.approvers
+        unknown = terms.everyone_named - self.approvers
         for name in unknown:
             key = "requiredApprover" if name in terms.required_approver else "escalate"
             message = f"`{name}` is not yet a person, group or agent here, so its items are left to the admins"
@@ -127,7 +126,6 @@ def find_warnings(loaded: Loaded, workspace: Workspace) -> None:
         everyone=everyones_names(workspace),
         sources={row["slug"] for row in configuration.section("sources")} | (connectors & set(KINDS)),
         connectors=connectors,
-        connector_of={id: action.connector for id, action in catalogue(configuration).items()},
     )
     only_callers = "this applies only to an agent's own tool of that name"
     for file, place, rule in loaded.entries("trust", "rules"):
@@ -183,7 +181,8 @@ def _warn_of_step(known: _Known, file: File, place: Location, step: Any) -> None
         known.terms(file, place, step)
     if isinstance(step, ActionStep):
         known.action(file, (*place, "action"), step.action, "this step will fail")
-        known.connector(file, (*place, "action"), known.connector_of.get(step.action, ""), "this step will fail")
+        if action := known.actions.get(step.action):
+            known.connector(file, (*place, "action"), action.connector, "this step will fail")
     if isinstance(step, AskStep) and step.default.strip() and not step.confirm_default:
         message = f"when this default gives text, nobody is asked at `{step.name}`; `confirmDefault: true` always asks"
         known.loaded.warn(file, (*place, "default"), message)
